@@ -1,0 +1,250 @@
+"""The one way in for users' data, and the way back out in the same form."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_array, validate_data
+
+from skcopula._dates import HOW_TO_SET_DATES, holds_dates, local_times, parse_dates
+from skcopula._typing import Array, Data
+
+_MISSING_CODES = (-99999, -9999.9, -9999, -999.9, -999, -99.99, -99.9, -99, 999.9, 9999, 9999.9)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Checked numbers in the caller's row order, with the labels that they came with.
+
+    `values` is a float matrix in which NaN is a gap. It may be the caller's own memory: never
+    write to it. `columns` and `index` are None for an array.
+    """
+
+    values: Array
+    columns: pd.Index | None = None
+    index: pd.Index | None = None
+
+    @cached_property
+    def names(self) -> list[str]:
+        """A name for each column: its label, or x0, x1, ... as in scikit-learn."""
+        labels = range(self.values.shape[1]) if self.columns is None else self.columns
+        return [label if isinstance(label, str) else f"x{j}" for j, label in enumerate(labels)]
+
+    @cached_property
+    def dates(self) -> pd.DatetimeIndex | None:
+        """The rows' dates in local time without a zone, or None if the index holds none."""
+        if self.index is None or not holds_dates(self.index):
+            return None
+        dates = local_times(parse_dates(self.index))
+        if dates.hasnans:
+            raise ValueError(f"Row {dates.isna().argmax()} has no date. Give it one, or drop it.")
+        return dates
+
+    def require_dates(self, who: str) -> pd.DatetimeIndex:
+        """Return the dates, or say that `who` needs them."""
+        if self.dates is None:
+            raise ValueError(f"{who} needs dates, and the data has none. {HOW_TO_SET_DATES}")
+        return self.dates
+
+    def where(self, row: int) -> str:
+        """Name a row for an error message: "on 1999-12-31" or "in row 12"."""
+        return _where(self.index, row)
+
+    def wrap(self, values: Array) -> Data:
+        """Return new values of the same shape in the form that the data came in."""
+        if self.columns is None:
+            return values
+        return pd.DataFrame(values, index=self.index, columns=self.columns, copy=False)
+
+
+def read_table(X: Data, estimator: Any = None, *, reset: bool = False) -> Table:
+    """Check data and return it as a `Table`.
+
+    With an `estimator`, ``reset=True`` records the columns in it, as ``fit`` does; otherwise they
+    must be the recorded ones, in their order.
+    """
+    if isinstance(X, pd.DataFrame | pd.Series) or _is_polars(X):
+        frame = as_frame(X)
+        table = Table(_numbers(frame), frame.columns, frame.index)
+    elif type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind == "f" and X.size:
+        table = Table(X.astype(float, copy=False))
+    else:
+        if isinstance(X, np.ma.MaskedArray):
+            X = X.astype(float).filled(np.nan)
+        table = Table(check_array(X, dtype=float, ensure_all_finite=False, estimator=estimator))
+    if estimator is not None:
+        (_record_columns if reset else _match_columns)(table, estimator)
+    _reject_impossible(table)
+    return table
+
+
+def as_frame(X: Data) -> pd.DataFrame:
+    """Return any table as a pandas frame, with a column of dates moved to the index."""
+    if _is_polars(X):
+        columns = X.get_columns() if hasattr(X, "columns") else [X]
+        frame = pd.DataFrame({column.name: _from_polars(column) for column in columns})
+    else:
+        frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X)
+    if frame.columns.has_duplicates:
+        twice = frame.columns[frame.columns.duplicated()][0]
+        raise ValueError(f"Two columns are named {twice!r}. Rename or drop one of them.")
+    for label, dtype in zip(frame.columns, frame.dtypes.array, strict=True):
+        if dtype.kind != "f" and holds_dates(frame[label]):
+            dates = parse_dates(frame[label])
+            if not holds_dates(frame.index) or dates.equals(parse_dates(frame.index)):
+                return frame.drop(columns=label).set_axis(dates)
+    return frame
+
+
+def _is_polars(X: Data) -> bool:
+    return type(X).__module__.startswith("polars.")
+
+
+def _from_polars(column: Any) -> Any:
+    # polars' own to_pandas needs pyarrow, and to_numpy gives zoned times in UTC.
+    zone = getattr(column.dtype, "time_zone", None)
+    values = column.to_numpy()
+    return pd.DatetimeIndex(values, tz="UTC").tz_convert(zone) if zone else values
+
+
+def _numbers(frame: pd.DataFrame) -> Array:
+    if 0 in frame.shape:
+        raise ValueError(f"The data is empty: {len(frame)} rows of {frame.shape[1]} columns.")
+    if all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in frame.dtypes.array):
+        return frame.to_numpy(dtype=float)
+    return np.column_stack([_column_numbers(column) for _, column in frame.items()])
+
+
+def _column_numbers(column: pd.Series) -> Array:
+    if column.dtype.kind in "Mmc":
+        raise ValueError(
+            f"Column {column.name!r} holds {column.dtype}, not real numbers. Leave it out."
+        )
+    numbers = pd.to_numeric(column, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+    for row in np.flatnonzero(np.isnan(numbers) & column.notna().to_numpy()):
+        text = str(column.iloc[row]).strip()
+        if text.lower() in ("", "nan"):
+            continue
+        advice = "Leave the column out, or replace such entries with numbers or NaN."
+        if text.lower() in ("t", "tr", "trace"):
+            advice = "It probably marks a trace of rain: replace it with 0."
+        elif text.replace(",", "", 1).lstrip("-").isdigit():
+            advice = 'It probably has a decimal comma: read the file with decimal=",".'
+        raise ValueError(
+            f"Column {column.name!r} has the text {text!r} {_where(column.index, row)}. {advice}"
+        )
+    return numbers
+
+
+def _where(index: pd.Index | None, row: int) -> str:
+    if index is None:
+        return f"in row {row}"
+    label = str(index[row]).removesuffix(" 00:00:00")
+    return f"on {label}" if holds_dates(index) else f"in row {label}"
+
+
+def _feature_names(table: Table) -> list[str] | None:
+    named = table.columns is not None and table.names == list(table.columns)
+    return table.names if named else None
+
+
+def _record_columns(table: Table, estimator: Any) -> None:
+    estimator.n_features_in_ = table.values.shape[1]
+    vars(estimator).pop("feature_names_in_", None)
+    if names := _feature_names(table):
+        estimator.feature_names_in_ = np.array(names, dtype=object)
+
+
+def _match_columns(table: Table, estimator: Any) -> None:
+    names, fitted = _feature_names(table), getattr(estimator, "feature_names_in_", None)
+    if names and fitted is not None and names != list(fitted):
+        try:
+            validate_data(estimator, table.wrap(table.values), reset=False, skip_check_array=True)
+        except ValueError as error:
+            raise ValueError(f"{error}Expected the columns {list(fitted)}; got {names}.") from None
+    found = table.values.shape[1]
+    if found != getattr(estimator, "n_features_in_", found):
+        raise ValueError(
+            f"X has {found} features, but {type(estimator).__name__} is expecting "
+            f"{estimator.n_features_in_} features as input."
+        )
+
+
+def _reject_impossible(table: Table) -> None:
+    """Refuse infinities, and missing-value codes that would pass for measurements."""
+    flat = table.values.ravel(order="K")
+    if not (np.fmin.reduce(flat) <= -99 or np.fmax.reduce(flat) >= 999):
+        return
+    for name, column in zip(table.names, table.values.T, strict=True):
+        for extreme in (np.fmin.reduce(column), np.fmax.reduce(column)):
+            if np.isinf(extreme):
+                cause = "Replace infinity with NaN if the value is missing."
+            elif _is_missing_code(extreme, column):
+                cause = "That is probably a code for a missing value: replace it with NaN."
+            else:
+                continue
+            where = table.where(int(np.argmax(column == extreme)))
+            raise ValueError(f"Column {name!r} is {extreme:g} {where}. {cause}")
+
+
+def _is_missing_code(extreme: float, column: Array) -> bool:
+    """Tell whether a column's extreme is a usual code, and stands apart from the other values."""
+    if np.abs(np.subtract(_MISSING_CODES, extreme)).min() > 1e-3:  # float32 rounds the codes
+        return False
+    coded = np.isin(column.round(2), _MISSING_CODES) & (np.sign(column) == np.sign(extreme))
+    others = column[~coded & ~np.isnan(column)]
+    if others.size < 2:
+        return False
+    low, high = others.min(), others.max()
+    if extreme < 0:
+        return bool(low >= 0 or low - extreme > (high - low) / 2)
+    return bool(extreme - high > 3 * (high - low))
+
+
+def read_weights(sample_weight: Data, n_rows: int) -> Array | None:
+    """Return checked row weights, or None if none are given."""
+    if sample_weight is None:
+        return None
+    weights = np.asarray(sample_weight, dtype=float)
+    if weights.shape != (n_rows,):
+        raise ValueError(f"sample_weight must have shape ({n_rows},); got {weights.shape}.")
+    if not np.isfinite(weights).all() or weights.min() < 0:
+        raise ValueError("sample_weight must be finite and not negative.")
+    if not weights.any():
+        raise ValueError("sample_weight is zero in every row; at least one weight must be above 0.")
+    return weights
+
+
+def require_variation(table: Table) -> None:
+    """Raise an error that names a column with no values, or with only one."""
+    if len(table.values) == 1:
+        raise ValueError("The data has only 1 sample (row); a fit needs more.")
+    for name, column in zip(table.names, table.values.T, strict=True):
+        low, high = np.fmin.reduce(column), np.fmax.reduce(column)
+        if np.isnan(low):
+            raise ValueError(f"Column {name!r} is missing in every row. Leave it out.")
+        if low == high:
+            raise ValueError(f"Column {name!r} is constant (always {low:g}). Leave it out.")
+
+
+def has_zero_mass(column: Array) -> bool:
+    """Tell whether a column is like rain: never negative, and zero in 1% of rows or more."""
+    zeros = np.count_nonzero(column == 0)
+    return bool(zeros >= max(2, 0.01 * np.count_nonzero(column >= 0)) and not (column < 0).any())
+
+
+def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
+    """Raise an error unless a parameter is one of its choices."""
+    if not any(np.ndim(value) == 0 and value == choice for choice in choices):
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
+
+
+def check_count(name: str, value: Any, minimum: int = 1) -> int:
+    """Return a parameter that must be a whole number of at least `minimum`."""
+    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < minimum:
+        raise ValueError(f"{name} must be an integer of at least {minimum}; got {value!r}.")
+    return int(value)

@@ -1,0 +1,45 @@
+"""Timing shared by the benchmarks: CPU time, one thread, rivals side by side in one run."""
+
+import os
+import subprocess
+import time
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+SHARED = Path(os.environ.get("SKCOPULA_SHARED", "../shared"))
+
+
+def cpu_time(function, repeats=5, budget=2.0):
+    """Return the least CPU seconds of some calls; a call slower than `budget` is not repeated."""
+    times = []
+    with threadpool_limits(1):
+        while len(times) <= repeats and sum(times) < budget:
+            start = time.process_time()
+            function()
+            times.append(time.process_time() - start)
+    return min(times)
+
+
+def run_r(script):
+    """Run R code on one thread and return the numbers that it prints."""
+    environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    done = subprocess.run(
+        ["Rscript", "-"], input=script, env=environment, capture_output=True, text=True, check=True
+    )
+    return [float(word) for word in done.stdout.split()]
+
+
+class Report:
+    """A Markdown table of our time against a peer's, printed as it fills."""
+
+    def __init__(self, title):
+        print(f"\n{title}\n\n| Operation | skcopula | Peer | Ratio |\n|---|---|---|---|")
+
+    def add(self, operation, ours, peer, theirs):
+        cells = (operation, _ms(ours), f"{peer} {_ms(theirs)}", f"{theirs / ours:.1f}×")
+        print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def _ms(seconds):
+    return f"{seconds * 1e3:,.0f} ms" if seconds >= 0.1 else f"{seconds * 1e3:.3g} ms"
