@@ -74,7 +74,7 @@ def read_table(X: Data, estimator: Any = None, *, reset: bool = False) -> Table:
         table = Table(X.astype(float, copy=False))
     else:
         if isinstance(X, np.ma.MaskedArray):
-            X = X.astype(float).filled(np.nan)
+            X = np.ma.filled(X.astype(float), np.nan)
         table = Table(check_array(X, dtype=float, ensure_all_finite=False, estimator=estimator))
     if estimator is not None:
         (_record_columns if reset else _match_columns)(table, estimator)
@@ -125,7 +125,7 @@ def _column_numbers(column: pd.Series) -> Array:
             f"Column {column.name!r} holds {column.dtype}, not real numbers. Leave it out."
         )
     numbers = pd.to_numeric(column, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
-    for row in np.flatnonzero(np.isnan(numbers) & column.notna().to_numpy()):
+    for row in np.flatnonzero(np.isnan(numbers) & column.notna().to_numpy()).tolist():
         text = str(column.iloc[row]).strip()
         if text.lower() in ("", "nan"):
             continue

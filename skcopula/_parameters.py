@@ -77,4 +77,4 @@ class Parameter:
     name: str
     lower: float = -np.inf
     upper: float = np.inf
-    link: Link = Identity()  # noqa: RUF009 (immutable)
+    link: Link = Identity()

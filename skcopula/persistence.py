@@ -4,7 +4,7 @@ Saved files name `restore` in this module, so neither may ever move.
 """
 
 import inspect
-from functools import cache, cached_property
+from functools import cached_property
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -57,7 +57,6 @@ def restore(name: str | type, version: int, state: dict[str, Any]) -> Any:
     return instance
 
 
-@cache
 def _public_name(cls: type) -> str | None:
     for package in _PUBLIC_PACKAGES:
         if find_spec(package) and getattr(import_module(package), cls.__name__, None) is cls:

@@ -1,0 +1,81 @@
+"""What every margin does: turn each column into probabilities, and back."""
+
+import numpy as np
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from skcopula._input import Table, read_table
+from skcopula._typing import Array, Data
+from skcopula.persistence import Saveable
+
+
+class Margin(Saveable, OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+    """Base of the margins.
+
+    A subclass sets ``zero_mass_`` in ``fit`` and supplies `_interval`, `_quantile` and
+    `_log_density`, each of which keeps NaN in place.
+    """
+
+    zero_mass_: Array
+
+    def transform(self, X: Data) -> Data:
+        """Return each value's probability: the midpoint of `transform_interval`."""
+        table = self._read(X)
+        lower, upper = self._interval(table)
+        return table.wrap((lower + upper) / 2)
+
+    def transform_interval(self, X: Data) -> tuple[Data, Data]:
+        """Return ``(lower, upper)``, the probabilities between which each value lies."""
+        table = self._read(X)
+        lower, upper = self._interval(table)
+        return table.wrap(lower), table.wrap(upper)
+
+    def inverse_transform(self, X: Data) -> Data:
+        """Return the values at the probabilities `X`. Dry days come back as exact zeros."""
+        table = self._read(X)
+        outside = (table.values < 0) | (table.values > 1)
+        if outside.any():
+            row, column = np.argwhere(outside)[0]
+            raise ValueError(
+                f"Column {table.names[column]!r} is {table.values[row, column]:g} "
+                f"{table.where(row)}, but inverse_transform takes probabilities between 0 and 1."
+            )
+        return table.wrap(self._quantile(table))
+
+    def log_density(self, X: Data) -> Array:
+        """Return each value's log-density; for a dry day, its log-probability."""
+        return self._log_density(self._read(X))
+
+    def score_samples(self, X: Data) -> Array:
+        """Return each row's log-density, with the columns independent; NaN for a gap."""
+        return self.log_density(X).sum(axis=1)
+
+    def score(self, X: Data, y: None = None) -> float:
+        """Return the mean log-density of the complete rows. Higher is better."""
+        return mean_score(self.score_samples(X))
+
+    def _read(self, X: Data) -> Table:
+        check_is_fitted(self)
+        return read_table(X, self)
+
+    def _interval(self, table: Table) -> tuple[Array, Array]:
+        raise NotImplementedError
+
+    def _quantile(self, table: Table) -> Array:
+        raise NotImplementedError
+
+    def _log_density(self, table: Table) -> Array:
+        raise NotImplementedError
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+def mean_score(log_densities: Array) -> float:
+    """Return the mean over the rows that are not gaps."""
+    if np.isnan(log_densities).all():
+        raise ValueError("Every row has a missing value, so there is nothing to score.")
+    return float(np.nanmean(log_densities))
