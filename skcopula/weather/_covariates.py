@@ -1,0 +1,111 @@
+"""Outside covariates: reading them, and supplying them for the days of a simulation."""
+
+from collections.abc import Callable, Mapping
+from numbers import Real
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from skcopula._calendar import on_full_calendar, step_numbers
+from skcopula._input import Table, as_frame, read_table
+from skcopula._typing import Array, Data
+from skcopula.weather._span import split_years
+
+# Gives a row of covariates for each of some consecutive dates.
+Source: TypeAlias = Callable[[Array], Array]
+
+
+class DatedCovariates:
+    """A daily, monthly or yearly table, in which each value holds until the next step."""
+
+    def __init__(self, covariates: Data, names: list[str] | None = None) -> None:
+        frame = as_frame(covariates)
+        labels = Table(np.empty((0, frame.shape[1])), frame.columns).names
+        self.names = labels if names is None else names
+        if names is not None and len(names) == 1 and labels == ["x0"]:
+            labels = names  # a Series without a name
+        require_names(self.names, labels)
+        table = read_table(frame.iloc[:, [labels.index(name) for name in self.names]])
+        table, self.step = on_full_calendar(table, "A table of covariates")
+        self.values = table.values
+        unit = "M" if self.step[0] == "M" else "D"
+        if self.step[0] == "s":
+            raise ValueError("Covariates must be daily or coarser. Resample them first.")
+        self.start = table.require_dates("covariates").values[0].astype(f"M8[{unit}]")
+
+    def on(self, dates: Array) -> Array:
+        """Return the values on some dates, with NaN where there are none."""
+        unit, count = self.step
+        rows = (step_numbers(dates, (unit, 1)) - self.start.astype(int)) // count
+        inside = (rows >= 0) & (rows < len(self.values))
+        return np.where(inside[:, None], self.values.take(rows, axis=0, mode="clip"), np.nan)
+
+    def source(self, first: np.datetime64, last: np.datetime64) -> Source:
+        """Supply a period, which must be covered; days of warming up take its first values."""
+        unit = self.start.dtype
+        dates = np.arange(first.astype(unit), last.astype(unit) + 1)
+        missing = np.isnan(self.on(dates))
+        if missing.any():
+            row, column = np.argwhere(missing)[0]
+            raise ValueError(
+                f"Covariate {self.names[column]!r} has no value for {dates[row]}, but the "
+                f"simulation runs from {first} to {last}. Cover that period, change start or "
+                "n_years, or pass covariates=None to resample the recorded years."
+            )
+        return lambda dates: self.on(np.maximum(dates, first))
+
+
+def require_names(needed: list[str], given: list[str]) -> None:
+    """Raise an error that names a covariate of the fit that is now absent."""
+    for name in needed:
+        if name not in given:
+            raise ValueError(
+                f"The model was fitted with the covariate {name!r}, which is absent from the "
+                f"covariates given ({given}). Pass it in covariates=."
+            )
+
+
+def are_names(covariates: Data) -> bool:
+    """Tell whether covariates are given as names of the record's own columns."""
+    return isinstance(covariates, list | tuple) and all(isinstance(c, str) for c in covariates)
+
+
+def split_columns(record: Data, names: list[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return a record without the named columns, and those columns."""
+    frame = as_frame(record)
+    require_names(names, list(frame.columns))
+    return frame.drop(columns=names), frame[names]
+
+
+def held_values(covariates: Mapping[str, float], names: list[str]) -> Array:
+    """Return the value at which each covariate is held, NaN for those left to be resampled."""
+    for name, value in covariates.items():
+        if name not in names:
+            raise ValueError(f"{name!r} is not among the model's covariates, {names}.")
+        if not isinstance(value, Real) or not np.isfinite(float(value)):
+            raise ValueError(
+                f"Covariate {name!r} can only be held at a finite number. Pass changing values "
+                "as a dated DataFrame."
+            )
+    return np.array([covariates.get(name, np.nan) for name in names], dtype=float)
+
+
+def whole_years(dates: Array, year_start: int, usable: Array) -> Array:
+    """Return the first row and the length of each year whose days are all there and usable."""
+    _, first_days, counts = split_years(dates, year_start)
+    first_rows = np.cumsum(counts) - counts
+    whole = np.add.reduceat(usable.astype(int), first_rows) == np.diff(first_days).astype(int)
+    return np.column_stack([first_rows, counts])[whole]
+
+
+def resampled_source(values: Array, picks: Array, first_year: int, year_start: int) -> Source:
+    """Supply each year from `first_year` on with the rows of its pick among `whole_years`."""
+
+    def source(dates: Array) -> Array:
+        years, first_days, counts = split_years(dates, year_start)
+        first_rows, lengths = np.repeat(picks[years - first_year], counts, axis=0).T
+        elapsed = (dates - np.repeat(first_days[:-1], counts)).astype(int)
+        return values[first_rows + np.minimum(elapsed, lengths - 1)]
+
+    return source
