@@ -1,0 +1,207 @@
+"""The index contract: from daily rain to each season's payout."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+import pandas as pd
+
+from skcopula._dekads import PER_YEAR, dekad_start, dekad_sums, year_of
+from skcopula._input import Table
+from skcopula._typing import Array, Data
+from skcopula.insurance._rain import read_rain
+from skcopula.insurance.phase import ROUNDING, Phase, check_amount
+from skcopula.persistence import Saveable
+
+
+@dataclass(frozen=True)
+class IndexContract(Saveable):
+    """Rainfall index insurance for one crop.
+
+    The season starts with the first dekad of the sowing window that has more than
+    `sowing_threshold` of rain. The first phase begins with that dekad, and the others follow.
+    The contract is immutable: `dataclasses.replace` makes a variant.
+
+    Parameters
+    ----------
+    phases : sequence of Phase
+    sowing_window : (str, str), default=("05-01", "07-31")
+        First and last day, as ``"MM-DD"``. It holds the dekads that begin on or between those
+        days, and may run across New Year.
+    sowing_threshold : float, default=25.0
+        In mm.
+    dekad_cap : float, optional
+        The most rain, in mm, that one dekad adds to a phase's sum. Sowing ignores it.
+    no_sowing_payout : float, optional
+        Paid if no dekad of the window has enough rain; by default the contract's maximum.
+    max_payout : float, optional
+        The most that a season pays; by default the sum of the phases' maxima.
+    """
+
+    phases: Sequence[Phase]
+    sowing_window: tuple[str, str] = ("05-01", "07-31")
+    sowing_threshold: float = 25.0
+    dekad_cap: float | None = None
+    no_sowing_payout: float | None = None
+    max_payout: float | None = None
+
+    def __post_init__(self) -> None:
+        phases = tuple(self.phases) if np.iterable(self.phases) else (self.phases,)
+        if not phases or not all(isinstance(phase, Phase) for phase in phases):
+            raise ValueError(f"phases must be a list of one or more Phase; got {self.phases!r}.")
+        _window_dekads(self.sowing_window)
+        # Copies, so that the caller's lists cannot change the contract later.
+        vars(self).update(phases=phases, sowing_window=tuple(self.sowing_window))
+        check_amount("sowing_threshold", self.sowing_threshold)
+        for name in ("dekad_cap", "no_sowing_payout", "max_payout"):
+            if getattr(self, name) is not None:
+                check_amount(name, getattr(self, name), positive=name != "no_sowing_payout")
+        if self.max_payout is not None and (self.no_sowing_payout or 0) > self.max_payout:
+            raise ValueError(
+                f"no_sowing_payout={self.no_sowing_payout} is above max_payout={self.max_payout}, "
+                "the most that a season pays. Lower the one or raise the other."
+            )
+
+    @property
+    def limit(self) -> float:
+        """The contract's maximum: `max_payout`, or else the sum of the phases' maxima."""
+        if self.max_payout is not None:
+            return float(self.max_payout)
+        return float(sum(phase.max_payout for phase in self.phases))
+
+    def payouts(self, rain: Data) -> pd.Series | pd.DataFrame:
+        """Return each season's payout.
+
+        Parameters
+        ----------
+        rain : Series or DataFrame
+            Dated daily rain in mm. Of a frame, the column ``"prcp"`` is used if there is one;
+            otherwise each column is a site.
+
+        Returns
+        -------
+        Series, or DataFrame with a column for each of several sites
+            Indexed by the year in which the sowing window opens. A season is NaN if a day is
+            missing, or outside the record, between the window's opening and the season's end;
+            ``attrs["n_missing"]`` counts those.
+        """
+        record = read_rain(rain)
+        years, seasons = self._recorded_seasons(record)
+        paid = self._pay(seasons)
+        if len(paid) == 1:
+            result = pd.Series(paid[0], years, name="payout")
+        else:
+            result = pd.DataFrame(paid.T, years, record.columns)
+        result.attrs["n_missing"] = int(np.isnan(paid).sum())
+        return result
+
+    def seasons(self, rain: Data) -> pd.DataFrame:
+        """Return a table of how each season's payout came about.
+
+        Parameters
+        ----------
+        rain : Series or DataFrame
+            As for `payouts`.
+
+        Returns
+        -------
+        DataFrame
+            Indexed by year, or by site and year. ``status`` is ``"sown"``, ``"not sown"`` or
+            ``"missing"``; ``sowing_dekad`` is the dekad of the year, 1–36, and ``sowing_date`` its
+            first day; ``sum_1``, ``sum_2``, ... are the phases' capped rain, ``payout_1``, ...
+            their payouts, and ``payout`` the contract's.
+        """
+        record = read_rain(rain)
+        years, seasons = self._recorded_seasons(record)
+        tables = [self._table(years, site) for site in seasons]
+        if len(tables) == 1:
+            return tables[0]
+        return pd.concat(tables, keys=record.columns, names=["site"])
+
+    @property
+    def _window(self) -> range:
+        return _window_dekads(self.sowing_window)
+
+    @property
+    def _reach(self) -> int:
+        """The number of dekads from New Year to the end of the latest possible season."""
+        return self._window[-1] + sum(phase.dekads for phase in self.phases)
+
+    def _index(self, dekads: Array) -> Array:
+        """Turn whole years of dekad sums into an array (..., year, 1 + phase) of seasons.
+
+        A season is its sowing dekad, counted from New Year, and then its phase sums. The sowing
+        dekad is infinite if sowing never happens, and whatever a gap hides is NaN.
+        """
+        beyond = np.full((*dekads.shape[:-1], self._reach), np.nan)
+        padded = np.concatenate([dekads, beyond], axis=-1)
+        new_years = np.arange(0, dekads.shape[-1], PER_YEAR)
+        window = padded[..., new_years[:, None] + self._window]
+        # A gap ends the search as rain does, since the rain may have fallen in it.
+        ends_search = ~(window <= self.sowing_threshold * (1 + ROUNDING))
+        found, sowing = ends_search.any(axis=-1), self._window[0] + ends_search.argmax(axis=-1)
+        position = new_years + sowing
+        known = ~np.isnan(np.take_along_axis(padded, position, axis=-1))
+        columns = [np.where(found, np.where(known, sowing, np.nan), np.inf)]
+        capped = np.minimum(padded, self.dekad_cap or np.inf)
+        for phase in self.phases:
+            total = sum(np.take_along_axis(capped, position + k, -1) for k in range(phase.dekads))
+            columns.append(np.where(found & known, total, np.nan))
+            position = position + phase.dekads
+        return np.stack(columns, axis=-1)
+
+    def _pay(self, seasons: Array) -> Array:
+        total = sum(phase.payout(seasons[..., k]) for k, phase in enumerate(self.phases, 1))
+        unsown = self.limit if self.no_sowing_payout is None else self.no_sowing_payout
+        return np.where(np.isinf(seasons[..., 0]), unsown, np.minimum(total, self.limit))
+
+    def _recorded_seasons(self, record: Table) -> tuple[pd.Index, Array]:
+        """Return the years whose window meets the record, and each site's seasons in them."""
+        first_day, last_day = np.asarray(record.index)[[0, -1]]
+        seasons = self._index(dekad_sums(record.values.T, first_day))
+        years = year_of(first_day) + np.arange(seasons.shape[1])
+        meets = dekad_start(years, self._window.start) <= last_day
+        meets &= dekad_start(years, self._window.stop) > first_day
+        return pd.Index(years[meets], name="year"), seasons[:, meets]
+
+    def _table(self, years: pd.Index, seasons: Array) -> pd.DataFrame:
+        paid, sown = self._pay(seasons), np.isfinite(seasons[:, 0])
+        dekad = np.where(sown, seasons[:, 0], 0).astype(int)
+        dates = dekad_start(years.to_numpy(), dekad).astype("M8[s]")
+        phases = list(enumerate(self.phases, 1))
+        columns = {
+            "status": np.select([np.isnan(paid), sown], ["missing", "sown"], "not sown"),
+            "sowing_dekad": np.where(sown, dekad % PER_YEAR + 1, np.nan),
+            "sowing_date": np.where(sown, dates, np.datetime64("NaT", "s")),
+            **{f"sum_{k}": seasons[:, k] for k, _ in phases},
+            **{f"payout_{k}": phase.payout(seasons[:, k]) for k, phase in phases},
+            "payout": paid,
+        }
+        return pd.DataFrame(columns, index=years)
+
+
+def _window_dekads(window: tuple[str, str]) -> range:
+    """Return the dekads that begin inside a window, counted from the New Year before it opens."""
+    try:
+        opens, closes = (_month_and_day(text) for text in window)
+    except (TypeError, ValueError):
+        raise ValueError(
+            f'sowing_window must be two days as "MM-DD", like ("05-01", "07-31"); got {window!r}.'
+        ) from None
+    first = 3 * (opens.month - 1) + min((opens.day + 8) // 10, 3)
+    last = 3 * (closes.month - 1) + min((closes.day - 1) // 10, 2) + PER_YEAR * (closes < opens)
+    if last < first:
+        raise ValueError(
+            f"No dekad begins inside the sowing_window {window!r}. Widen it to hold the 1st, 11th "
+            "or 21st of a month."
+        )
+    return range(first, last + 1)
+
+
+def _month_and_day(text: str) -> date:
+    if not re.fullmatch(r"\d\d?-\d\d?", text):
+        raise ValueError(text)
+    month, day = map(int, text.split("-"))
+    return date(2000, month, day)  # a leap year, so that "02-29" is a day

@@ -1,0 +1,86 @@
+"""One phase of a crop's season, and what it pays."""
+
+from dataclasses import KW_ONLY, dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from skcopula._input import check_choice, check_count
+from skcopula._typing import Array
+from skcopula.persistence import Saveable
+
+# Tenths of a millimetre that add up to 25.0 on paper miss it in floating point. This allows for
+# that even in float32, and is far below any gauge's resolution.
+ROUNDING = 1e-7
+
+
+def check_amount(name: str, value: Any, *, positive: bool = False) -> None:
+    """Raise an error unless a parameter is a finite number, not negative."""
+    if not (isinstance(value, Real) and 0 <= float(value) < np.inf) or (positive and value == 0):
+        least = "above 0" if positive else "of at least 0"
+        raise ValueError(f"{name} must be a finite number {least}; got {value!r}.")
+
+
+@dataclass(frozen=True)
+class Phase(Saveable):
+    """A stretch of the season, which pays according to its total rain.
+
+    It pays nothing at or above `trigger`, `max_payout` at or below `exit`, and linearly between.
+
+    Parameters
+    ----------
+    dekads : int
+        Its length. Dekads are days 1–10, 11–20 and 21 to the end of the month.
+    trigger, exit : float
+        Totals of rain in mm.
+    max_payout : float
+        In any currency.
+    kind : {"deficit", "excess"}, default="deficit"
+        An ``"excess"`` phase is the mirror image: it pays nothing at or below its trigger, and
+        its maximum at or above its exit.
+
+    Examples
+    --------
+    >>> Phase(dekads=3, trigger=120, exit=50, max_payout=200).payout([130, 85, 20])
+    array([  0., 100., 200.])
+    """
+
+    dekads: int
+    trigger: float
+    exit: float
+    max_payout: float
+    _: KW_ONLY
+    kind: str = "deficit"
+
+    def __post_init__(self) -> None:
+        check_count("dekads", self.dekads)
+        check_choice("kind", self.kind, ("deficit", "excess"))
+        for name in ("trigger", "exit", "max_payout"):
+            check_amount(name, getattr(self, name))
+        got = f"got trigger={self.trigger} and exit={self.exit}"
+        if self.kind == "deficit" and self.trigger <= self.exit:
+            raise ValueError(
+                f"The trigger, where payment starts, must be above the exit, where it is full; "
+                f'{got}. Swap them, or pass kind="excess" to cover too much rain.'
+            )
+        if self.kind == "excess" and self.trigger >= self.exit:
+            raise ValueError(f"An excess phase needs its trigger below its exit; {got}. Swap them.")
+
+    def payout(self, rain: ArrayLike) -> Array:
+        """Return the payout for each total of rain, in mm; NaN stays NaN."""
+        rain = np.asarray(rain, dtype=float)
+        width = float(self.trigger) - float(self.exit)
+        share = (self.trigger - rain) / width
+        slack = min(ROUNDING * max(self.trigger, self.exit) / abs(width), 0.25)
+        return self.max_payout * np.where(share <= slack, 0, np.where(share >= 1 - slack, 1, share))
+
+    def expected_payout(self, distribution: Any) -> float:
+        """Return the mean payout if the phase's rain follows a frozen SciPy distribution."""
+        from scipy.integrate import quad
+
+        # Integrating by parts leaves the mean, between trigger and exit, of the tail's probability.
+        tail = distribution.cdf if self.kind == "deficit" else distribution.sf
+        area = quad(tail, self.exit, self.trigger, limit=200)[0]
+        return float(self.max_payout * area / (self.trigger - self.exit))
