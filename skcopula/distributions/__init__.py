@@ -1,0 +1,17 @@
+"""Univariate distributions: stateless formulas that broadcast over their parameters."""
+
+from skcopula.distributions._moments import Moments
+from skcopula.distributions.base import Distribution, Fit
+from skcopula.distributions.registry import DISTRIBUTIONS, get_distribution, with_zero_mass
+from skcopula.distributions.zero_mass import ZeroCensored, ZeroInflated
+
+__all__ = [
+    "DISTRIBUTIONS",
+    "Distribution",
+    "Fit",
+    "Moments",
+    "ZeroCensored",
+    "ZeroInflated",
+    "get_distribution",
+    "with_zero_mass",
+]

@@ -1,0 +1,201 @@
+"""What every univariate distribution offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from skcopula._parameters import Log, Parameter
+from skcopula._typing import Array
+from skcopula.distributions._derivatives import Derivatives, finite_differences
+from skcopula.distributions._moments import Moments, sample_moments
+from skcopula.distributions._solvers import maximise_likelihood
+
+Params = tuple[float, ...]
+
+LOCATION = Parameter("mu")
+POSITIVE_MEAN = Parameter("mu", 0.0, np.inf, Log())
+SCALE = Parameter("sigma", 0.0, np.inf, Log())
+POSITIVE = (0.0, np.inf)
+
+
+class Fit(NamedTuple):
+    """Constant parameters, their log-likelihood, and whether the search for them converged."""
+
+    params: Params
+    loglik: float
+    converged: bool
+
+
+class Distribution(ABC):
+    """A stateless univariate distribution, whose methods broadcast over values and parameters.
+
+    A subclass writes its formulas in the underscored methods. They receive float arrays, may
+    overflow quietly, and need only be right inside the support.
+
+    Attributes
+    ----------
+    name : str
+        The name in the registry.
+    parameters : tuple of Parameter
+        In the order in which the methods take them.
+    support : (float, float)
+        The ends of the range of values, over all parameters.
+    has_mass : bool
+        Whether some value has a probability of its own.
+    """
+
+    name: str
+    parameters: tuple[Parameter, ...]
+    support: tuple[float, float] = (-np.inf, np.inf)
+    has_mass: bool = False
+
+    def contains(self, y: Array) -> Array:
+        """Tell which values the distribution can be fitted to."""
+        return (y > self.support[0]) & (y < self.support[1])
+
+    def logpdf(self, y: ArrayLike, *params: ArrayLike) -> Array:
+        """Return the log-density, or the log-probability at a point mass."""
+        y = np.asarray(y, dtype=float)
+        outside = (y < self.support[0]) | (y > self.support[1]) | np.isinf(y)
+        values = _evaluate(self._logpdf, y, *params)
+        return np.where(outside, -np.inf, values) if outside.any() else values
+
+    def cdf(self, y: ArrayLike, *params: ArrayLike) -> Array:
+        """Return P(Y ≤ y)."""
+        return _evaluate(self._cdf, self._clip(y), *params)
+
+    def sf(self, y: ArrayLike, *params: ArrayLike) -> Array:
+        """Return P(Y > y), at full precision in the upper tail."""
+        return _evaluate(self._sf, self._clip(y), *params)
+
+    def ppf(self, p: ArrayLike, *params: ArrayLike) -> Array:
+        """Return the smallest y with P(Y ≤ y) ≥ p."""
+        return _evaluate(self._ppf, p, *params)
+
+    def interval(self, y: ArrayLike, *params: ArrayLike) -> tuple[Array, Array]:
+        """Return P(Y < y) and P(Y ≤ y), which differ at a point mass."""
+        upper = self.cdf(y, *params)
+        return np.where(np.equal(y, 0), 0.0, upper) if self.has_mass else upper, upper
+
+    def mean(self, *params: ArrayLike) -> Array:
+        """Return the mean."""
+        return _evaluate(self._mean, *np.broadcast_arrays(*params)).copy()
+
+    def variance(self, *params: ArrayLike) -> Array:
+        """Return the variance."""
+        return _evaluate(self._variance, *np.broadcast_arrays(*params))
+
+    def sample(
+        self, rng: np.random.Generator, size: int | tuple[int, ...], *params: ArrayLike
+    ) -> Array:
+        """Draw an array of shape ``size``, to which the parameters must broadcast."""
+        return _evaluate(lambda *arrays: self._sample(rng, size, *arrays), *params)
+
+    def derivatives(self, y: ArrayLike, *params: ArrayLike) -> Derivatives:
+        """Return the gradient (K, n) and Hessian (K, K, n) of ``logpdf`` in the K parameters."""
+        return _evaluate(self._derivatives, y, *params)
+
+    def from_moments(self, moments: Moments) -> tuple[Array, ...]:
+        """Return the parameters that match as many leading moments as there are parameters.
+
+        Raises ValueError if the distribution cannot reach them.
+        """
+        return _evaluate(lambda *arrays: self._from_moments(Moments(*arrays)), *moments)
+
+    def start(self, y: Array, weights: Array | None = None) -> Params:
+        """Return rough constant parameters under which every value of ``y`` is possible."""
+        weights = np.ones_like(y) if weights is None else weights
+        return _floats(_evaluate(self._start, y, weights))
+
+    def fit(self, y: Array, weights: Array | None = None) -> Fit:
+        """Fit constant parameters by maximum likelihood, to values inside the support."""
+        weights = np.ones_like(y) if weights is None else weights
+        return _evaluate(self._fit, y, weights)
+
+    def fit_moments(self, y: Array, weights: Array | None = None) -> Fit:
+        """Fit constant parameters by the method of moments."""
+        weights = np.ones_like(y) if weights is None else weights
+        return self._scored(y, weights, self.from_moments(sample_moments(y, weights)))
+
+    @abstractmethod
+    def _logpdf(self, y: Array, /, *params: Any, **_: Any) -> Array: ...
+
+    @abstractmethod
+    def _cdf(self, y: Array, /, *params: Any, **_: Any) -> Array: ...
+
+    @abstractmethod
+    def _sf(self, y: Array, /, *params: Any, **_: Any) -> Array: ...
+
+    @abstractmethod
+    def _ppf(self, p: Array, /, *params: Any, **_: Any) -> Array: ...
+
+    @abstractmethod
+    def _variance(self, *params: Any, **_: Any) -> Array: ...
+
+    def _mean(self, *params: Any, **_: Any) -> Array:
+        return params[0]
+
+    def _sample(self, rng: np.random.Generator, size: Any, /, *params: Any, **_: Any) -> Array:
+        # A uniform draw can be exactly 0, whose quantile may be infinite.
+        return self._ppf(np.maximum(rng.random(size), 2.0**-54), *params)
+
+    def _derivatives(self, y: Array, /, *params: Any, **_: Any) -> Derivatives:
+        return finite_differences(lambda *at: self._logpdf(y, *at), params, self._ranges(*params))
+
+    def _ranges(self, *params: Array) -> list[Array]:
+        """Return how far each parameter can move before the density looks quite different."""
+        ranges = [
+            np.minimum(value - parameter.lower, parameter.upper - value)
+            for parameter, value in zip(self.parameters, params, strict=True)
+        ]
+        if self.parameters[:2] == (LOCATION, SCALE):
+            ranges[0] = params[1]
+        return [
+            np.where(np.isinf(room), 1 + np.abs(value), room)
+            for room, value in zip(ranges, params, strict=True)
+        ]
+
+    def _from_moments(self, moments: Moments) -> tuple[Array, ...]:
+        raise ValueError(f"The {self.name} distribution has no moment fit; use method='mle'.")
+
+    def _start(self, y: Array, weights: Array) -> Sequence[Any]:
+        return self._from_moments(sample_moments(y, weights))
+
+    def _fit(self, y: Array, weights: Array) -> Fit:
+        return self._climb(y, weights, self._start(y, weights))
+
+    def _climb(self, y: Array, weights: Array, start: Sequence[Any]) -> Fit:
+        """Return the local maximum of the likelihood that is reached from ``start``."""
+        return Fit(
+            *maximise_likelihood(
+                lambda params: float(weights @ self._logpdf(y, *params)),
+                lambda params: tuple(each @ weights for each in self._derivatives(y, *params)),
+                self.parameters,
+                _floats(start),
+            )
+        )
+
+    def _scored(self, y: Array, weights: Array, params: Sequence[Any]) -> Fit:
+        """Return the fit that is given in closed form by ``params``."""
+        return Fit(_floats(params), float(weights @ self.logpdf(y, *params)), True)
+
+    def _clip(self, y: ArrayLike) -> ArrayLike:
+        return y if np.isinf(self.support[0]) else np.clip(y, *self.support)
+
+
+def best_fit(*fits: Fit) -> Fit:
+    """Return the fit with the highest likelihood; the first of those within rounding of it."""
+    highest = np.nanmax([fit.loglik for fit in fits])
+    return next(fit for fit in fits if fit.loglik >= highest - 1e-9)
+
+
+def _evaluate(formula: Callable[..., Any], *arguments: ArrayLike) -> Any:
+    with np.errstate(all="ignore"):
+        return formula(*(np.asarray(argument, dtype=float) for argument in arguments))
+
+
+def _floats(params: Sequence[Any]) -> Params:
+    return tuple(float(value) for value in params)

@@ -1,0 +1,74 @@
+"""The gamma distribution."""
+
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from skcopula._typing import Array
+from skcopula.distributions._derivatives import Derivatives, pack
+from skcopula.distributions._moments import Moments, average
+from skcopula.distributions._solvers import newton
+from skcopula.distributions._special import log_power, stirling_remainder, stirling_slopes
+from skcopula.distributions.base import POSITIVE, POSITIVE_MEAN, SCALE, Distribution, Fit
+
+
+class Gamma(Distribution):
+    """Gamma with mean ``mu`` and coefficient of variation ``sigma``.
+
+    The shape is 1 / sigma² and the scale mu sigma².
+    """
+
+    name = "gamma"
+    parameters = (POSITIVE_MEAN, SCALE)
+    support = POSITIVE
+
+    def _logpdf(self, y: Array, mu: Array, sigma: Array) -> Array:
+        shape, ratio = sigma**-2, y / mu
+        constant = np.log(mu) + stirling_remainder(shape)
+        return log_power(ratio, shape - 1) - shape * (ratio - 1) - constant
+
+    def _cdf(self, y: Array, mu: Array, sigma: Array) -> Array:
+        return special.gammainc(sigma**-2, y / (mu * sigma**2))
+
+    def _sf(self, y: Array, mu: Array, sigma: Array) -> Array:
+        return special.gammaincc(sigma**-2, y / (mu * sigma**2))
+
+    def _ppf(self, p: Array, mu: Array, sigma: Array) -> Array:
+        return mu * sigma**2 * special.gammaincinv(sigma**-2, p)
+
+    def _variance(self, mu: Array, sigma: Array) -> Array:
+        return (mu * sigma) ** 2
+
+    def _sample(self, rng: np.random.Generator, size: Any, mu: Array, sigma: Array) -> Array:
+        return mu * sigma**2 * rng.standard_gamma(sigma**-2, size)
+
+    def _derivatives(self, y: Array, mu: Array, sigma: Array) -> Derivatives:
+        shape, ratio = sigma**-2, y / mu
+        slope, bend = stirling_slopes(shape)
+        by_mu = shape / mu * (ratio - 1)
+        by_shape = np.log(ratio) - (ratio - 1) - slope
+        return pack(
+            [by_mu, -2 * shape / sigma * by_shape],
+            [
+                [shape / mu**2 * (1 - 2 * ratio)],
+                [-2 / sigma * by_mu, shape**2 * (6 * by_shape - 4 * shape * bend)],
+            ],
+        )
+
+    def _from_moments(self, moments: Moments) -> tuple[Array, ...]:
+        return moments.mean, np.sqrt(moments.variance) / moments.mean
+
+    def _fit(self, y: Array, weights: Array) -> Fit:
+        mu = average(y, weights)
+        ratio = y / mu
+        log_ratio = np.log(ratio)
+        spread = average(ratio - 1 - log_ratio, weights)
+
+        def step(shape: Array) -> Array:
+            slope, bend = stirling_slopes(shape)
+            return (slope + spread) / bend
+
+        # Minka's approximation is within 1.5% of the root of log(shape) − ψ(shape) = spread.
+        shape = newton(step, (3 - spread + np.sqrt((spread - 3) ** 2 + 24 * spread)) / 12 / spread)
+        return self._scored(y, weights, (mu, shape**-0.5))

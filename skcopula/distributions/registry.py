@@ -1,0 +1,91 @@
+"""Distributions by name."""
+
+import re
+
+from skcopula.distributions.base import Distribution
+from skcopula.distributions.bernoulli import Bernoulli
+from skcopula.distributions.beta import Beta
+from skcopula.distributions.exponential import Exponential
+from skcopula.distributions.extreme_value import GEV, GeneralisedPareto
+from skcopula.distributions.gamma import Gamma
+from skcopula.distributions.log_normal import LogNormal
+from skcopula.distributions.logistic import Logistic
+from skcopula.distributions.mixed_exponential import MixedExponential
+from skcopula.distributions.normal import Normal
+from skcopula.distributions.skew_normal import SkewNormal
+from skcopula.distributions.student import Student
+from skcopula.distributions.weibull import Weibull
+from skcopula.distributions.zero_mass import ZeroCensored, ZeroInflated
+
+DISTRIBUTIONS: dict[str, Distribution] = {
+    distribution.name: distribution
+    for distribution in (
+        Normal(),
+        SkewNormal(),
+        Student(),
+        Logistic(),
+        GEV(),
+        Exponential(),
+        Gamma(),
+        LogNormal(),
+        Weibull(),
+        MixedExponential(),
+        GeneralisedPareto(),
+        Beta(),
+        Bernoulli(),
+    )
+}
+
+# Keys have neither case nor separators.
+_SPELLINGS = {name.replace("_", ""): name for name in DISTRIBUTIONS} | {
+    spelling: name
+    for name, spellings in {
+        "normal": ["norm", "gaussian"],
+        "skew_normal": ["skewnorm"],
+        "student": ["t", "studentt", "studentst"],
+        "gev": ["genextreme", "generalisedextremevalue", "generalizedextremevalue"],
+        "exponential": ["expon", "exp"],
+        "log_normal": ["lognorm"],
+        "weibull": ["weibullmin"],
+        "generalised_pareto": ["gpd", "genpareto", "generalizedpareto"],
+        "bernoulli": ["binary"],
+    }.items()
+    for spelling in spellings
+}
+
+
+def with_zero_mass(distribution: Distribution) -> Distribution:
+    """Return the form with a mass at zero: zero-inflated if positive, and otherwise censored."""
+    if distribution.has_mass:
+        return distribution
+    return (
+        ZeroInflated(distribution) if distribution.support[0] >= 0 else ZeroCensored(distribution)
+    )
+
+
+def get_distribution(name: str) -> Distribution:
+    """Return the distribution of that name.
+
+    Parameters
+    ----------
+    name : str
+        A key of ``DISTRIBUTIONS`` or a common spelling of one. The prefix ``"zero_inflated_"``
+        gives a positive distribution a mass at zero, and ``"censored_"`` one on the real line.
+    """
+    key = re.sub(r"[\W_]", "", str(name).lower())
+    bare = key.removeprefix("zeroinflated").removeprefix("censored")
+    if not isinstance(name, str) or bare not in _SPELLINGS:
+        raise ValueError(
+            f"Unknown distribution {name!r}. Choose from {', '.join(DISTRIBUTIONS)}; a positive "
+            "one may have the prefix 'zero_inflated_', and one on the real line 'censored_'."
+        )
+    distribution = DISTRIBUTIONS[_SPELLINGS[bare]]
+    if bare == key:
+        return distribution
+    distribution = with_zero_mass(distribution)
+    if not distribution.name.replace("_", "").startswith(key.removesuffix(bare)):
+        raise ValueError(
+            f"There is no distribution {name!r}; the form with a mass at zero is "
+            f"{distribution.name!r}."
+        )
+    return distribution

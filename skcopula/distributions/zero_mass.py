@@ -1,0 +1,177 @@
+"""Two ways to give a continuous distribution a mass at zero."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from skcopula._parameters import Logit, Parameter
+from skcopula._typing import Array
+from skcopula.distributions._derivatives import Derivatives, finite_differences
+from skcopula.distributions._moments import Moments
+from skcopula.distributions.base import POSITIVE, Distribution, Fit
+from skcopula.distributions.bernoulli import Bernoulli
+
+_BERNOULLI = Bernoulli()
+
+
+class _MassAtZero(Distribution):
+    """A distribution of non-negative values that is built on the continuous one ``base``."""
+
+    base: Distribution
+    has_mass = True
+
+    def contains(self, y: Array) -> Array:
+        return (y >= 0) & (y < self.support[1])
+
+    def cdf(self, y: ArrayLike, *params: ArrayLike) -> Array:
+        return np.where(np.less(y, 0), 0.0, super().cdf(y, *params))
+
+    def sf(self, y: ArrayLike, *params: ArrayLike) -> Array:
+        return np.where(np.less(y, 0), 1.0, super().sf(y, *params))
+
+
+class ZeroInflated(_MassAtZero):
+    """Zero with probability ``p_zero``, and otherwise drawn from a positive distribution.
+
+    The parameters are those of ``base``, followed by ``p_zero``.
+    """
+
+    def __init__(self, base: Distribution) -> None:
+        self.base = base
+        self.name = f"zero_inflated_{base.name}"
+        self.parameters = (*base.parameters, Parameter("p_zero", 0.0, 1.0, Logit()))
+        self.support = base.support
+
+    def from_moments(self, moments: Moments, p_zero: ArrayLike = 0.0) -> tuple[Array, ...]:
+        """Return the parameters, from the moments of the positive values and ``p_zero``."""
+        return *self.base.from_moments(moments), np.asarray(p_zero, dtype=float)
+
+    def fit_moments(self, y: Array, weights: Array | None = None) -> Fit:
+        return self._fit_parts("fit_moments", y, np.ones_like(y) if weights is None else weights)
+
+    def _logpdf(self, y: Array, *params: Array) -> Array:
+        *amount, p_zero = params
+        return np.where(y == 0, np.log(p_zero), np.log1p(-p_zero) + self.base._logpdf(y, *amount))
+
+    def _cdf(self, y: Array, *params: Array) -> Array:
+        *amount, p_zero = params
+        return p_zero + (1 - p_zero) * self.base._cdf(y, *amount)
+
+    def _sf(self, y: Array, *params: Array) -> Array:
+        *amount, p_zero = params
+        return (1 - p_zero) * self.base._sf(y, *amount)
+
+    def _ppf(self, p: Array, *params: Array) -> Array:
+        *amount, p_zero = params
+        share = np.where(p <= p_zero, 0.0, (p - p_zero) / (1 - p_zero))
+        return self.base._ppf(share, *amount)
+
+    def _mean(self, *params: Array) -> Array:
+        *amount, p_zero = params
+        return (1 - p_zero) * self.base._mean(*amount)
+
+    def _variance(self, *params: Array) -> Array:
+        *amount, p_zero = params
+        between = p_zero * self.base._mean(*amount) ** 2
+        return (1 - p_zero) * (self.base._variance(*amount) + between)
+
+    def _sample(self, rng: np.random.Generator, size: Any, *params: Array) -> Array:
+        *amount, p_zero = params
+        return np.where(rng.random(size) < p_zero, 0.0, self.base._sample(rng, size, *amount))
+
+    def _derivatives(self, y: Array, *params: Array) -> Derivatives:
+        *amount, p_zero = params
+        shape, size = np.broadcast(y, *params).shape, len(params)
+        gradient, hessian = np.zeros((size, *shape)), np.zeros((size, size, *shape))
+        wet = np.broadcast_to(y != 0, shape)
+        gradient[:-1, wet], hessian[:-1, :-1, wet] = self.base._derivatives(
+            np.broadcast_to(y, shape)[wet], *(_select(value, wet) for value in amount)
+        )
+        gradient[-1:], hessian[-1:, -1:] = _BERNOULLI._derivatives(1.0 - wet, p_zero)
+        return gradient, hessian
+
+    def _start(self, y: Array, weights: Array) -> tuple[float, ...]:
+        wet = y != 0
+        return *self.base.start(y[wet], weights[wet]), *_BERNOULLI.start(1.0 - wet, weights)
+
+    def _fit(self, y: Array, weights: Array) -> Fit:
+        return self._fit_parts("fit", y, weights)
+
+    def _fit_parts(self, method: str, y: Array, weights: Array) -> Fit:
+        wet = y != 0
+        amount = getattr(self.base, method)(y[wet], weights[wet])
+        zeros = _BERNOULLI.fit(1.0 - wet, weights)
+        return Fit(amount.params + zeros.params, amount.loglik + zeros.loglik, amount.converged)
+
+
+class ZeroCensored(_MassAtZero):
+    """The greater of zero and a draw from a distribution on the real line, ``base``."""
+
+    support = POSITIVE
+
+    def __init__(self, base: Distribution) -> None:
+        self.base = base
+        self.name = f"censored_{base.name}"
+        self.parameters = base.parameters
+
+    def _logpdf(self, y: Array, *params: Array) -> Array:
+        return np.where(y == 0, self._log_mass(*params), self.base._logpdf(y, *params))
+
+    def _log_mass(self, *params: Array) -> Array:
+        return np.log(self.base.cdf(0.0, *params))
+
+    def _cdf(self, y: Array, *params: Array) -> Array:
+        return self.base._cdf(y, *params)
+
+    def _sf(self, y: Array, *params: Array) -> Array:
+        return self.base._sf(y, *params)
+
+    def _ppf(self, p: Array, *params: Array) -> Array:
+        positive = np.maximum(self.base._ppf(p, *params), 0.0)
+        return np.where(p <= self.base.cdf(0.0, *params), 0.0, positive)
+
+    def _mean(self, *params: Array) -> Array:
+        return self._raw_moment(1, *params)
+
+    def _variance(self, *params: Array) -> Array:
+        infinite = np.isinf(self.base._variance(*params))
+        return np.where(infinite, np.inf, self._raw_moment(2, *params) - self._mean(*params) ** 2)
+
+    def _raw_moment(self, order: int, *params: Array) -> Array:
+        """Integrate a power of the quantile function over the wet share, by the tanh-sinh rule."""
+        nodes, spacing = np.linspace(-3, 3, 49, retstep=True)
+        shares = special.expit(np.pi * np.sinh(nodes))
+        weights = spacing * np.pi * np.cosh(nodes) * shares * shares[::-1]
+        wet = self.base.sf(0.0, *params)
+        return wet * sum(
+            weight * self._ppf(np.minimum(1 - wet * share, 1 - 2**-53), *params) ** order
+            for share, weight in zip(shares, weights, strict=True)
+        )
+
+    def _sample(self, rng: np.random.Generator, size: Any, *params: Array) -> Array:
+        return np.maximum(self.base._sample(rng, size, *params), 0.0)
+
+    def _derivatives(self, y: Array, *params: Array) -> Derivatives:
+        y = np.broadcast_to(y, np.broadcast(y, *params).shape)
+        gradient, hessian = self.base._derivatives(y, *params)
+        dry = y == 0
+        at_dry = [np.atleast_1d(_select(value, dry)) for value in params]
+        gradient[:, dry], hessian[:, :, dry] = finite_differences(
+            self._log_mass, at_dry, self.base._ranges(*at_dry)
+        )
+        return gradient, hessian
+
+    def _start(self, y: Array, weights: Array) -> tuple[float, ...]:
+        # Spreading the zeros below zero as the amounts are spread above it imitates the latent
+        # variable, and keeps a tie from drawing the scale to nothing.
+        dry = y == 0
+        latent = np.concatenate([y[~dry], -y[~dry]])
+        mirrored = weights[~dry] * weights[dry].sum() / weights[~dry].sum()
+        return self.base.start(latent, np.concatenate([weights[~dry], mirrored]))
+
+
+def _select(value: Array, rows: Array) -> Array:
+    """Return a parameter's values in some rows, leaving a constant as it is."""
+    return np.broadcast_to(value, rows.shape)[rows] if value.ndim else value
