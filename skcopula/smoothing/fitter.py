@@ -1,0 +1,199 @@
+"""The penalised-likelihood fitter: safe Newton steps, with the smoothing chosen along the way."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from skcopula._typing import Array
+from skcopula.smoothing.linalg import positive_power
+from skcopula.smoothing.objective import Design, Expansion, Likelihood, Objective
+from skcopula.smoothing.selection import WorkingModel
+
+Smoothing = str | float | Sequence[float] | Array
+
+# Thresholds on the gain in log-likelihood that the next Newton step promises.
+_CONVERGED = 1e-8
+_SMOOTHING_SETTLED = 1e-4
+_STALLED = 1e-3
+
+
+class PenalizedFit(NamedTuple):
+    """The result of :func:`fit_penalized`.
+
+    Attributes
+    ----------
+    coef : ndarray of shape (n_coefficients,)
+        The coefficients of all predictors, end to end. Pass it as ``start`` for a warm start.
+    spans : list of slice
+        Where each predictor's coefficients lie.
+    loglik : float
+        The weighted log-likelihood, without the penalty.
+    covariance : ndarray of shape (n_coefficients, n_coefficients)
+        The posterior covariance: the inverse of the observed information plus the penalty.
+    edf : ndarray of shape (n_coefficients,)
+        Each coefficient's effective degrees of freedom; 1 where there is no penalty.
+    smoothing : ndarray of shape (n_penalties,)
+    converged : bool
+    n_iter : int
+    """
+
+    coef: Array
+    spans: list[slice]
+    loglik: float
+    covariance: Array
+    edf: Array
+    smoothing: Array
+    converged: bool
+    n_iter: int
+
+    @property
+    def coefs(self) -> list[Array]:
+        """The coefficients of each predictor."""
+        return [self.coef[span] for span in self.spans]
+
+
+def fit_penalized(
+    likelihood: Likelihood,
+    designs: Sequence[Design],
+    start: Array,
+    *,
+    weights: Array | None = None,
+    smoothing: Smoothing = "reml",
+    smoothing_start: Array | None = None,
+    max_step: Array | float = np.inf,
+    max_iter: int = 200,
+) -> PenalizedFit:
+    """Maximise a penalised log-likelihood of several linear predictors.
+
+    Each iteration expands the log-likelihood to second order, chooses the smoothing that is best
+    for that expansion, and takes a Newton step, shortened until it gains. Where no maximum exists,
+    as under separation, the fit ends with finite coefficients once nothing is left to gain.
+
+    Parameters
+    ----------
+    likelihood : callable
+        ``likelihood(eta, rows)`` takes the K predictors, shape (K, m), of the m rows that ``rows``
+        indexes. It returns their log-likelihoods (m,), gradients (K, m) and Hessians (K, K, m).
+    designs : sequence of Design
+        One for each predictor.
+    start : ndarray of shape (n_coefficients,)
+    weights : ndarray of shape (n_rows,), optional
+        How many times each row counts. Rows of weight 0 are never evaluated.
+    smoothing : {"reml", "aic"}, float or sequence of float
+        A criterion, or fixed smoothing parameters: one for all penalties or one for each.
+    smoothing_start : ndarray of shape (n_penalties,), optional
+        Where the criterion's search begins.
+    max_step : float or ndarray of shape (K,)
+        The most that one step may move each predictor, as a root mean square over the rows.
+    max_iter : int
+
+    Returns
+    -------
+    PenalizedFit
+        It is for the caller to warn if ``converged`` is false.
+    """
+    objective = Objective(likelihood, designs, weights)
+    smoother = _Smoother(objective, smoothing, smoothing_start)
+    current = objective.expand(np.asarray(start, dtype=float))
+    if current.loglik == -np.inf:
+        raise ValueError(
+            "The likelihood is not finite at the starting values. Look for extreme or impossible "
+            "values in the data, or choose another distribution."
+        )
+    converged, n_iter = False, 0
+    while not converged and n_iter < max_iter:
+        n_iter += 1
+        penalty = smoother.penalty(current)
+        slope = current.gradient - penalty * current.coef
+        step = positive_power(current.information + np.diag(penalty), -1) @ slope
+        gain = slope @ step / 2 / objective.mean_weight
+        smoother.observe(gain)
+        converged = bool(gain < _CONVERGED)
+        if converged and np.abs(step).max() < 1e-4:
+            current = _extrapolate(current, step)
+        elif (better := _line_search(objective, current, step, penalty, max_step)) is not None:
+            current = better
+        else:
+            converged = bool(gain < _STALLED)
+            break
+    information = positive_power(current.information, 1, floor=0.0)
+    covariance = positive_power(information + np.diag(penalty), -1)
+    edf = (covariance * information).sum(axis=1)
+    return PenalizedFit(
+        current.coef,
+        objective.spans,
+        current.loglik,
+        covariance,
+        edf,
+        smoother.values,
+        converged,
+        n_iter,
+    )
+
+
+def _extrapolate(current: Expansion, step: Array) -> Expansion:
+    """Take a step so short that the expansion is exact, which saves a pass over the rows."""
+    gradient = current.gradient - current.information @ step
+    loglik = current.loglik + float(step @ (current.gradient + gradient)) / 2
+    return Expansion(current.coef + step, loglik, gradient, current.information)
+
+
+def _line_search(
+    objective: Objective, current: Expansion, step: Array, penalty: Array, max_step: Array | float
+) -> Expansion | None:
+    """Shorten a step until the penalised log-likelihood rises; None if it never does."""
+    step = step / max(1.0, (objective.movement(step) / max_step).max())
+    baseline = current.loglik - penalty @ current.coef**2 / 2
+    for length in np.cumprod([1, 0.5, 0.5, *[0.25] * 15]):
+        trial = objective.expand(current.coef + length * step)
+        if trial.loglik - penalty @ trial.coef**2 / 2 > baseline:
+            return trial
+    return None
+
+
+class _Smoother:
+    """Keeps the smoothing parameters, and revises them until they settle."""
+
+    def __init__(self, objective: Objective, smoothing: Smoothing, start: Array | None):
+        self.objective = objective
+        count = len(objective.penalties)
+        fixed = _fixed_smoothing(smoothing, count)
+        self.criterion = str(smoothing) if fixed is None and count else None
+        self.values = next(v for v in (fixed, start, np.full(count, np.nan)) if v is not None)
+        self.last_move = np.zeros(count)
+        self.damping = np.ones(count)
+        self.n_revisions = 0
+
+    def penalty(self, expansion: Expansion) -> Array:
+        """Return the diagonal of the whole penalty for the next step."""
+        if self.criterion is not None:
+            model = WorkingModel(expansion, self.objective.penalties, self.objective.ridge)
+            old = np.where(np.isnan(self.values), model.moderate, np.log(self.values))
+            move = model.select(self.criterion, old) - old
+            # The expansion shifts with the smoothing, which can set the two swinging.
+            if self.n_revisions > 5:
+                self.damping[move * self.last_move < 0] /= 2
+            self.values = np.exp(old + self.damping * move)
+            self.last_move = move
+            self.n_revisions += 1
+        return self.values @ self.objective.penalties + self.objective.ridge
+
+    def observe(self, gain: float) -> None:
+        """Stop revising once the revised smoothing leaves the coefficients where they were."""
+        if gain < _SMOOTHING_SETTLED:
+            self.criterion = None
+
+
+def _fixed_smoothing(smoothing: Smoothing, count: int) -> Array | None:
+    """Return a smoothing parameter for each penalty, or None if a criterion is named."""
+    if isinstance(smoothing, str) and smoothing in ("reml", "aic"):
+        return None
+    values = np.asarray(smoothing)
+    is_number = values.dtype.kind in "iuf" and values.shape in ((), (count,))
+    if not (is_number and np.isfinite(values).all() and (values >= 0).all()):
+        raise ValueError(
+            "smoothing must be 'reml', 'aic', a non-negative number, or a list of such numbers, "
+            f"one for each penalised term ({count} here); got {smoothing!r}."
+        )
+    return np.full(count, values, dtype=float)

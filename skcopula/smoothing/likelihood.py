@@ -1,0 +1,93 @@
+"""A distribution's likelihood in the predictors of its parameters."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from skcopula._parameters import Identity, Parameter
+from skcopula._typing import Array
+from skcopula.smoothing.fitter import PenalizedFit, fit_penalized
+from skcopula.smoothing.objective import Design, Rows
+
+# On a logarithmic or logistic scale, a longer step can land where the likelihood is flat.
+_LONGEST_LINKED_STEP = 2.0
+
+
+def to_values(parameters: Sequence[Parameter], eta: Array | Sequence[Array]) -> list[Array]:
+    """Return the value of each parameter from its predictor, strictly inside its bounds."""
+    with np.errstate(over="ignore"):
+        return [
+            np.clip(parameter.link.to_value(predictor), *_interior(parameter))
+            for parameter, predictor in zip(parameters, eta, strict=True)
+        ]
+
+
+def _interior(parameter: Parameter) -> tuple[float, float]:
+    lower, upper = max(parameter.lower, -1e100), min(parameter.upper, 1e100)
+    return lower + max(1e-15 * abs(lower), 1e-100), upper - max(1e-15 * abs(upper), 1e-100)
+
+
+def max_steps(parameters: Sequence[Parameter]) -> Array:
+    """Return the ``max_step`` that suits each parameter's link."""
+    free = [isinstance(parameter.link, Identity) for parameter in parameters]
+    return np.where(free, np.inf, _LONGEST_LINKED_STEP)
+
+
+def constant_start(
+    parameters: Sequence[Parameter], values: Sequence[float], designs: Sequence[Design]
+) -> Array:
+    """Return coefficients that give each parameter one value in every row."""
+    coefs = []
+    for parameter, value, design in zip(parameters, values, designs, strict=True):
+        level = parameter.link.to_predictor(np.clip(value, *_interior(parameter)))
+        if (design.matrix[:, 0] == 1).all():
+            coefs.append(level * np.eye(design.matrix.shape[1])[0])
+        else:
+            coefs.append(np.linalg.lstsq(design.matrix, np.full(len(design.matrix), level))[0])
+    return np.concatenate(coefs)
+
+
+class DistributionLikelihood:
+    """The likelihood of ``y`` for :func:`fit_penalized`, with a predictor for each parameter."""
+
+    def __init__(self, distribution: Any, y: Array):
+        self.distribution = distribution
+        self.y = y
+
+    def __call__(self, eta: Array, rows: Rows) -> tuple[Array, Array, Array]:
+        """Return the log-densities of these rows, with their derivatives in the predictors."""
+        parameters, y = self.distribution.parameters, self.y[rows]
+        values = to_values(parameters, eta)
+        natural_gradient, natural_hessian = self.distribution.derivatives(y, *values)
+        gradient, hessian = np.array(natural_gradient), np.array(natural_hessian)
+        for k, (parameter, value) in enumerate(zip(parameters, values, strict=True)):
+            slope, bend = parameter.link.derivatives(value)
+            hessian[k] *= slope
+            hessian[:, k] *= slope
+            hessian[k, k] += gradient[k] * bend
+            gradient[k] *= slope
+        return self.distribution.logpdf(y, *values), gradient, hessian
+
+
+def fit_distribution(
+    distribution: Any,
+    y: Array,
+    designs: Sequence[Design],
+    *,
+    weights: Array | None = None,
+    start: Array | None = None,
+    **options: Any,
+) -> PenalizedFit:
+    """Fit a distribution with a design for each of its parameters.
+
+    ``y`` has no gaps. Without ``start``, the search begins at the distribution's own constant
+    estimates. The ``options`` are those of :func:`fit_penalized`.
+    """
+    parameters = distribution.parameters
+    if start is None:
+        start = constant_start(parameters, distribution.start(y, weights), designs)
+    likelihood = DistributionLikelihood(distribution, y)
+    return fit_penalized(
+        likelihood, designs, start, weights=weights, max_step=max_steps(parameters), **options
+    )

@@ -1,0 +1,21 @@
+"""Curvature matrices that can always be inverted."""
+
+import numpy as np
+
+from skcopula._typing import Array
+
+# Eigenvalues of a matrix with unit diagonal that are smaller than this are rounding error.
+_FLOOR = 1e-11
+
+
+def positive_power(matrix: Array, power: int, floor: float = _FLOOR) -> Array:
+    """Return a symmetric matrix (``power=1``) or its inverse (-1), made positive definite.
+
+    Negative eigenvalues change sign, so that a Newton step leaves a saddle rather than seeks it,
+    and vanishing ones are raised to ``floor``. The units of the rows and columns do not matter.
+    """
+    size = np.sqrt(np.abs(matrix.diagonal()))
+    size[size < 1e-100] = 1.0
+    scale = np.outer(size, size)
+    values, vectors = np.linalg.eigh(matrix / scale)
+    return (vectors * np.maximum(np.abs(values), floor) ** power) @ vectors.T * scale**power

@@ -1,0 +1,84 @@
+"""Choice of smoothing parameters for a quadratic log-likelihood.
+
+With information H, penalty S = Σ λⱼ Sⱼ and V = (H + S)⁻¹, the coefficients are β = V b, where
+b = H β₀ + gradient. Both criteria then have closed derivatives in log λ whose cost does not depend
+on the number of rows (Wood 2004, JASA 99, 673; Wood and Fasiolo 2017, Biometrics 73, 1071).
+"""
+
+import numpy as np
+from scipy.linalg import lapack
+
+from skcopula._typing import Array
+from skcopula.smoothing.linalg import positive_power
+from skcopula.smoothing.objective import Expansion
+
+# A penalty this many times the information leaves no freedom; its reciprocal takes none away.
+_LOG_SATURATION = np.log(1e5)
+_LONGEST_STEP = 3.0
+
+Score = tuple[float, Array, Array]
+
+
+class WorkingModel:
+    """The second-order expansion of a log-likelihood, with its penalties."""
+
+    def __init__(self, expansion: Expansion, penalties: Array, ridge: Array):
+        self.information = positive_power(expansion.information + np.diag(ridge), 1)
+        self.target = self.information @ expansion.coef + expansion.gradient
+        self.target -= ridge * expansion.coef
+        self.penalties = penalties
+        self.ranks = np.count_nonzero(penalties, axis=1)
+        # For each column, the log λ at which its penalty equals its information.
+        balance = [np.log(self.information.diagonal()[d > 0] / d[d > 0]) for d in penalties]
+        self.moderate = np.array([np.median(values) for values in balance])
+        self.lowest = np.array([values.min() for values in balance]) - _LOG_SATURATION
+        self.highest = np.array([values.max() for values in balance]) + _LOG_SATURATION
+
+    def select(self, criterion: str, log_smoothing: Array) -> Array:
+        """Minimise "reml" or "aic" over log λ by Newton's method within bounds."""
+        score = {"reml": self.reml, "aic": self.aic}[criterion]
+        point = np.clip(log_smoothing, self.lowest, self.highest)
+        value, slope, curvature = score(point)
+        for _ in range(50):
+            free = np.where(slope > 0, point > self.lowest, point < self.highest)
+            if not (np.abs(slope[free]) > 1e-6).any():
+                break
+            step = np.zeros_like(point)
+            step[free] = -positive_power(curvature[free][:, free], -1) @ slope[free]
+            step *= min(1.0, _LONGEST_STEP / np.abs(step).max())
+            for length in 0.25 ** np.arange(4):
+                trial = np.clip(point + length * step, self.lowest, self.highest)
+                if (result := score(trial))[0] < value + 1e-12 * abs(value):
+                    break
+            else:
+                break
+            point, (value, slope, curvature) = trial, result
+        return point
+
+    def reml(self, log_smoothing: Array) -> Score:
+        """Minus the log marginal likelihood, with its gradient and Hessian."""
+        scaled, coef, inverse, log_determinant = self._solve(log_smoothing)
+        value = (log_determinant - self.target @ coef - self.ranks @ log_smoothing) / 2
+        own = scaled @ (coef**2 + inverse.diagonal()) / 2
+        cross = inverse * (np.outer(coef, coef) + inverse / 2)
+        return value, own - self.ranks / 2, np.diag(own) - scaled @ cross @ scaled.T
+
+    def aic(self, log_smoothing: Array) -> Score:
+        """Half of Akaike's criterion, with its gradient and Hessian."""
+        scaled, coef, inverse, _ = self._solve(log_smoothing)
+        penalty = scaled.sum(axis=0)
+        value = -(self.target + penalty * coef) @ coef / 2 - penalty @ inverse.diagonal()
+        bias = inverse @ (penalty * coef)
+        sampling = inverse - (inverse * penalty) @ inverse
+        slope = scaled @ (bias * coef - sampling.diagonal())
+        mixed = np.outer(coef, bias)
+        cross = sampling * (np.outer(coef, coef) + 2 * inverse) - inverse * (mixed + mixed.T)
+        return value, slope, np.diag(slope) + scaled @ cross @ scaled.T
+
+    def _solve(self, log_smoothing: Array) -> tuple[Array, Array, Array, float]:
+        """Return the diagonals λⱼ Sⱼ, the coefficients, V, and log det (H + S)."""
+        scaled = np.exp(log_smoothing)[:, None] * self.penalties
+        factor = np.linalg.cholesky(self.information + np.diag(scaled.sum(axis=0)))
+        root, _ = lapack.dtrtri(factor, lower=True)
+        coef = root.T @ (root @ self.target)
+        return scaled, coef, root.T @ root, 2 * np.log(factor.diagonal()).sum()

@@ -1,0 +1,208 @@
+"""Terms: the pieces that are added up to make a linear predictor."""
+
+from abc import ABC, abstractmethod
+from copy import copy
+from dataclasses import dataclass
+from numbers import Real
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from skcopula._calendar import harmonics, infer_step, year_fraction
+from skcopula._input import check_count
+from skcopula._typing import Array
+from skcopula.persistence import Saveable
+from skcopula.smoothing.bases import choose_knots, fourier_penalty, natural_spline, thin_plate
+from skcopula.smoothing.covariates import Column, find_column, find_dates, find_numbers
+
+
+class Term(Saveable, ABC):
+    """A function of one covariate that is linear in its coefficients.
+
+    Terms with the same settings are equal, fitted or not. A fitted one has ``penalty_``, the
+    diagonal of its roughness penalty, and ``grid_``, covariate values that span the data.
+    """
+
+    grid_: Array
+    penalty_: Array
+
+    @abstractmethod
+    def read(self, frame: pd.DataFrame) -> Array:
+        """Return the covariate, in which NaN or None is a gap."""
+
+    def fit(self, values: Array) -> Self:
+        """Return a copy whose basis suits these covariate values, which have no gaps."""
+        if (values == values[0]).all():
+            raise ValueError(
+                f"The covariate of {self!r} is constant (always {values[0]}), so its effect cannot "
+                "be told from the intercept. Leave the term out."
+            )
+        term = copy(self)
+        term.grid_, term.penalty_ = term._build(values)
+        return term
+
+    @abstractmethod
+    def basis(self, values: Array) -> Array:
+        """Return a fitted term's columns of the model matrix; the row of a gap is NaN."""
+
+    @abstractmethod
+    def _build(self, values: Array) -> tuple[Array, Array]:
+        """Store what `basis` needs, and return the grid and the penalty."""
+
+
+@dataclass(unsafe_hash=True)
+class Smooth(Term):
+    """A smooth function of one covariate, centred on the data and penalised for its curvature.
+
+    It is a low-rank thin-plate spline, which continues in a straight line beyond the data.
+
+    Parameters
+    ----------
+    column : str or int
+        The covariate: a label, a position, or the name of the index. Dates count in years.
+    k : int, default=10
+        The size of the basis, counting the intercept: an upper limit to the degrees of freedom,
+        lowered to the number of distinct values if there are fewer.
+    period : float, optional
+        Makes the function cyclic, with this period: 24 for the hour, 360 for a direction. The
+        basis is then the first ``k // 2`` harmonics.
+    """
+
+    column: Column
+    k: int = 10
+    period: float | None = None
+
+    def __post_init__(self) -> None:
+        check_count("k", self.k, minimum=3)
+        period = self.period
+        if period is not None and not (isinstance(period, Real) and 0 < period < np.inf):
+            raise ValueError(f"period must be a positive number or None; got {period!r}.")
+
+    def __repr__(self) -> str:
+        period = "" if self.period is None else f", period={self.period}"
+        return f"Smooth({self.column!r}, k={self.k}{period})"
+
+    def read(self, frame: pd.DataFrame) -> Array:
+        """Return the covariate as numbers."""
+        return find_numbers(frame, self.column)
+
+    def basis(self, values: Array) -> Array:
+        """Return the centred basis functions."""
+        if self.period is None:
+            return natural_spline(self.knots_, self.values_, values) - self.centre_
+        return harmonics(values / self.period, self.k // 2) - self.centre_
+
+    def _build(self, values: Array) -> tuple[Array, Array]:
+        if self.period is None:
+            self.knots_ = choose_knots(values, self.k)
+            if len(self.knots_) < 3:
+                raise ValueError(
+                    f"The covariate of {self!r} has only 2 distinct values, and a curve needs 3. "
+                    f"Use Linear({self.column!r}) or Factor({self.column!r})."
+                )
+            self.values_, penalty = thin_plate(self.knots_, self.k)
+        else:
+            penalty = fourier_penalty(self.k // 2)
+        self.centre_ = np.zeros(len(penalty))
+        self.centre_ = self.basis(values).mean(axis=0)
+        return np.linspace(values.min(), values.max(), 200), penalty
+
+
+@dataclass(unsafe_hash=True)
+class Seasonal(Term):
+    """A smooth annual cycle: harmonics of the time of year, penalised for their curvature.
+
+    It reads the dates in the index, so ``X`` needs no column for it, and averages zero over a year.
+
+    Parameters
+    ----------
+    n_harmonics : int, default=4
+        The shortest wave lasts ``1 / n_harmonics`` of a year.
+    """
+
+    n_harmonics: int = 4
+
+    def __post_init__(self) -> None:
+        check_count("n_harmonics", self.n_harmonics)
+
+    def read(self, frame: pd.DataFrame) -> Array:
+        """Return each row's date."""
+        return find_dates(frame).require_dates("Seasonal").to_numpy("M8[s]")
+
+    def basis(self, values: Array) -> Array:
+        """Return the harmonics, at the middle of each date's day, or month for monthly data."""
+        return harmonics(year_fraction(values, self.step_), self.n_harmonics)
+
+    def _build(self, values: Array) -> tuple[Array, Array]:
+        self.step_ = infer_step(pd.DatetimeIndex(values))
+        if np.ptp(year_fraction(values, self.step_)) == 0:
+            raise ValueError("The time of year is constant in these dates. Leave Seasonal out.")
+        year = np.arange("2001", "2002", dtype="M8[M]" if self.step_[0] == "M" else "M8[D]")
+        return year.astype("M8[s]"), fourier_penalty(self.n_harmonics)
+
+
+@dataclass(unsafe_hash=True)
+class Linear(Term):
+    """A straight line in one covariate, centred on its mean and not penalised.
+
+    Parameters
+    ----------
+    column : str or int
+        The covariate: a label, a position, or the name of the index. Dates count in years.
+    """
+
+    column: Column
+
+    def __repr__(self) -> str:
+        return f"Linear({self.column!r})"
+
+    def read(self, frame: pd.DataFrame) -> Array:
+        """Return the covariate as numbers."""
+        return find_numbers(frame, self.column)
+
+    def basis(self, values: Array) -> Array:
+        """Return the centred covariate, so that its coefficient is the effect of one unit."""
+        return (values - self.centre_)[:, None]
+
+    def _build(self, values: Array) -> tuple[Array, Array]:
+        self.centre_ = float(values.mean())
+        return np.linspace(values.min(), values.max(), 200), np.zeros(1)
+
+
+@dataclass(unsafe_hash=True)
+class Factor(Term):
+    """An effect for each level of a covariate, relative to the first in sorted order.
+
+    Parameters
+    ----------
+    column : str or int
+        The covariate, which may hold text, categories or numbers.
+    """
+
+    column: Column
+
+    def __repr__(self) -> str:
+        return f"Factor({self.column!r})"
+
+    def read(self, frame: pd.DataFrame) -> Array:
+        """Return each row's level; one that is neither text nor a number counts as its text."""
+        codes, levels = pd.factorize(find_column(frame, self.column))
+        plain = [level if isinstance(level, Real) else str(level) for level in levels.tolist()]
+        return np.array([*plain, None], dtype=object)[codes]
+
+    def basis(self, values: Array) -> Array:
+        """Return an indicator for each level but the first."""
+        codes = pd.Index(self.grid_, dtype=object).get_indexer(values)
+        unseen = values[(codes < 0) & pd.notna(values)]
+        if len(unseen):
+            raise ValueError(
+                f"Column {self.column!r} has the unseen level {unseen[0]!r}; the model was fitted "
+                f"to the levels {self.grid_.tolist()}. Drop those rows, or fit again with them."
+            )
+        indicators = codes[:, None] == np.arange(1, len(self.grid_))
+        return np.where(codes[:, None] < 0, np.nan, indicators)
+
+    def _build(self, values: Array) -> tuple[Array, Array]:
+        _, levels = pd.factorize(values, sort=True)
+        return levels, np.zeros(len(levels) - 1)
