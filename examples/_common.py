@@ -1,15 +1,18 @@
 """The command line that the examples share: the record to read, and where figures go."""
 
 import argparse
+import csv
+import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
 from _plain_csv import read_plain_csv
 
-from skcopula.datasets import load_fort_collins
+from skcopula.datasets import UnknownFormatError, load_fort_collins, read_station
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -43,9 +46,35 @@ def load_record(args: argparse.Namespace, columns: Sequence[str]) -> pd.DataFram
     if args.file is None:
         return load_fort_collins()[list(columns)]
     try:
-        return read_plain_csv(args.file, columns)
-    except (OSError, ValueError) as error:
-        sys.exit(f"Cannot read {args.file}: {error}")
+        record = read_station(args.file, args.units, args.station)
+    except UnknownFormatError:
+        return _load_plain_csv(args, columns)
+    except OSError as error:
+        sys.exit(f"Cannot open {args.file}: {error.strerror}.")
+    except ValueError as error:
+        sys.exit(re.sub(r"\b(units|station)='([^']+)'", r"--\1 \2", str(error)))
+    if absent := [name for name in columns if name not in record]:
+        sys.exit(f"This example needs {', '.join(absent)}; {args.file} has {', '.join(record)}.")
+    return record[list(columns)]
+
+
+def _load_plain_csv(args: argparse.Namespace, columns: Sequence[str]) -> pd.DataFrame:
+    try:
+        record = read_plain_csv(args.file, columns, args.units)
+    except (ValueError, csv.Error) as error:
+        sys.exit(f"Cannot read {args.file} as a station file, nor as a plain CSV: {error}")
+    if args.station is not None:
+        sys.exit(f"{args.file} is a plain CSV, which holds one station. Leave out --station.")
+    return record
+
+
+@contextmanager
+def exit_on_bad_data() -> Iterator[None]:
+    """Show an estimator's complaint about the user's record without a traceback."""
+    try:
+        yield
+    except ValueError as error:
+        sys.exit(f"Cannot analyse this record: {error}")
 
 
 def save(figure: "Figure", args: argparse.Namespace, name: str) -> None:

@@ -13,7 +13,7 @@ YEAR_FIRST = r"\d{4}([-/.]\d{1,2}([-/.]\d{1,2})?|\d{4})([T ]\d{1,2}:\d\d(:[\d.]+
 TIME_ZONE = r"(?<=:\d\d) ?(Z|UTC|[+-]\d\d:?\d\d)$"
 
 
-def read_plain_csv(path: Path, columns: Sequence[str]) -> pd.DataFrame:
+def read_plain_csv(path: Path, columns: Sequence[str], units: str | None = None) -> pd.DataFrame:
     """Read the date and these columns of a comma-separated file whose first row names them."""
     cells = _split(path.read_text(encoding="utf-8-sig", errors="replace"))
     for name in ["date", *columns]:
@@ -23,7 +23,7 @@ def read_plain_csv(path: Path, columns: Sequence[str]) -> pd.DataFrame:
                 f"it needs one column named {name!r} and has {count or 'none'}. "
                 f"Its columns are: {', '.join(cells.columns)}."
             )
-    record = pd.DataFrame({name: _numbers(cells[name]) for name in columns})
+    record = pd.DataFrame({name: _metric(cells[name], units) for name in columns})
     return record.set_index(_dates(cells["date"])).sort_index()
 
 
@@ -32,7 +32,7 @@ def _split(text: str) -> pd.DataFrame:
     if "\0" in text:
         raise ValueError("it is not UTF-8 text. Save it as 'CSV UTF-8'.")
     reader = csv.reader(io.StringIO(text), skipinitialspace=True)
-    rows = {reader.line_num: [cell.strip() for cell in row] for row in reader}
+    rows = {line: [cell.strip() for cell in row] for line, row in enumerate(reader, 1)}
     rows = {line: row for line, row in rows.items() if any(row)}
     if len(rows) < 2:
         raise ValueError("it has no rows of data.")
@@ -70,6 +70,20 @@ def _explain_header(header: list[str], rows: dict[int, list[str]]) -> None:
         f"its first row, {','.join(header)[:80]!r}, names no 'date' column. "
         "A plain CSV starts with a row such as date,prcp,tmax,tmin."
     )
+
+
+def _metric(cells: pd.Series, units: str | None) -> pd.Series:
+    """Read a column; if it is rain or temperature, in mm or °C and within what weather can do."""
+    values = _numbers(cells)
+    code = "If it is a code for a missing value, leave the cell empty."
+    if cells.name == "prcp":
+        _refuse(cells, (values < 0) | values.isin([999.9, 9999]), f"is no rainfall. {code}")
+        return values * 25.4 if units == "standard" else values
+    if cells.name in ("tmax", "tmin"):
+        values = (values - 32) / 1.8 if units == "standard" else values
+        advice = f"is no air temperature. {code} If it is in °F, pass --units standard."
+        _refuse(cells, (values < -95) | (values > 60), advice)
+    return values
 
 
 def _numbers(cells: pd.Series) -> pd.Series:
