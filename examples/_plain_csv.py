@@ -23,8 +23,9 @@ def read_plain_csv(path: Path, columns: Sequence[str], units: str | None = None)
                 f"it needs one column named {name!r} and has {count or 'none'}. "
                 f"Its columns are: {', '.join(cells.columns)}."
             )
+    dates = _dates(cells["date"])
     record = pd.DataFrame({name: _metric(cells[name], units) for name in columns})
-    return record.set_index(_dates(cells["date"])).sort_index()
+    return record.set_index(dates).sort_index()
 
 
 def _split(text: str) -> pd.DataFrame:
@@ -37,6 +38,8 @@ def _split(text: str) -> pd.DataFrame:
     if len(rows) < 2:
         raise ValueError("it has no rows of data.")
     header = [name.lower() for name in rows.pop(min(rows))]
+    if header[0] == "" and all(header[1:]) and "date" not in header:
+        header[0] = "date"  # pandas and R leave the dates' column without a name
     if "date" not in header:
         _explain_header(header, rows)
     for line, row in rows.items():

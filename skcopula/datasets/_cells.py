@@ -56,9 +56,9 @@ def refuse(text: pd.Series, wrong: pd.Series, reason: str) -> None:
 
 
 def to_numbers(text: pd.Series) -> pd.Series:
-    """Convert cells to floats, an empty one to NaN."""
+    """Convert cells to floats, an empty one or NA to NaN."""
     numbers = pd.to_numeric(text, errors="coerce").astype(float)
-    unread = ~np.isfinite(numbers) & (text != "")
+    unread = ~np.isfinite(numbers) & ~text.isin(["", "NA", "NaN"])
     refuse(text, unread, "is not a number. Use the file as its publisher issued it.")
     return numbers
 
@@ -94,6 +94,7 @@ def choose_station(
     cells: pd.DataFrame, ids: pd.Series, station: str | None, names: pd.Series | None = None
 ) -> pd.DataFrame:
     """Keep the rows of the station with this identifier or name, or of the only one."""
+    refuse(ids, ids == "", "is an empty identifier. Delete the line if it holds no data.")
     known = dict(zip(ids, ids if names is None else names, strict=True))
     chosen = [
         key

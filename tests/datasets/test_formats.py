@@ -251,6 +251,11 @@ def test_an_unknown_file_lists_the_formats_and_the_way_out(read, text):
         read(text)
 
 
+def test_tenths_are_not_mistaken_for_a_plain_table_after_editing(read):
+    text = "prcp,date,station\n41,20010201,GHCND:USC00000001\nNA,20010202,GHCND:USC00000001\n"
+    check(read(text), "2001-02-01", prcp=[4.1, nan])
+
+
 def test_units_are_checked(read):
     with pytest.raises(ValueError, match="units must be"):
         read(samples.DWD, units="imperial")

@@ -22,17 +22,20 @@ from skcopula.datasets._values import from_standard
 
 NAME = "NOAA Climate Data Online CSV"
 
-_HEADER = r'(.*,)?[\s"]*STATION[\s"]*,'
+_CELL = r'(.*,[\s"]*)?{}[\s"]*(,|$)'
+_HEADER = _CELL.format("STATION")
 _STATION_ID = r"(?-i:[A-Z]{2}[01CEMNPRSW](?=[\w-]*\d)[\w-]{8})"  # country, network and number
 _ALL_NINES = [9999, 999.9, 99.99]
 
 
 def recognises(lines: Sequence[str]) -> bool:
     """Tell whether the lines are in this format."""
-    # The identifier tells it from somebody's own table with a column named "station".
-    row = rf'(.*,)?[\s"]*(GHCND:)?{_STATION_ID}[\s"]*,'
     header = find_line(lines, _HEADER)
-    return header is not None and "STATION" in lines[header] and find_line(lines, row) is not None
+    if header is None:
+        return False
+    # Capitals and GHCN's identifiers tell it from somebody's own table of stations.
+    prefix = "(GHCND:)?" if "STATION" in lines[header] else "GHCND:"
+    return find_line(lines, _CELL.format(prefix + _STATION_ID)) is not None
 
 
 def read(lines: Sequence[str], units: str | None, station: str | None) -> pd.DataFrame:
