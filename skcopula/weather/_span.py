@@ -34,15 +34,27 @@ class Span:
         return (self.dates.astype("M8[D]", copy=False) - np.repeat(origins, counts)).view(np.int64)
 
     @cached_property
-    def year(self) -> Array:
-        """The number of each step's year, for years that begin at the driest time."""
+    def years(self) -> tuple[Array, Array]:
+        """The years that it touches, which begin at the driest time, and their numbers of steps."""
         years, _, counts = split_years(self.dates, self.year_start)
-        return np.repeat(years, counts)
+        return years, counts
+
+    @cached_property
+    def year(self) -> Array:
+        """The one of `years` that each step is in."""
+        return np.repeat(*self.years)
 
     @cached_property
     def month(self) -> Array:
         """The month of each step, January being 0."""
         return DAY_MONTHS[self.day]
+
+    def repeated(self, times: int) -> "Span":
+        """Return the same days several times over, for a simulation that needs only their `day`."""
+        covariates = np.tile(self.covariates, (times, 1))
+        span = Span(np.tile(self.dates, times), self.step, self.year_start, covariates)
+        vars(span)["day"] = np.tile(self.day, times)
+        return span
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,103 @@
+"""One of the two regressions of a site, with the choice of its terms."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from skcopula._typing import Array
+from skcopula.distributions import Distribution
+from skcopula.smoothing import Design, PenalizedFit, fit_distribution
+from skcopula.weather._glm_terms import Term
+
+_TEST_LEVEL = 0.05
+_SHAPE_RIDGE = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """A distribution whose mean depends on terms, and whose other parameters are constant."""
+
+    distribution: Distribution
+    y: Array
+    weights: Array
+    column: Callable[[str], Array]
+    penalty: float
+
+    def fit(self, terms: list[Term], start: dict[str, float] | None = None) -> dict[str, Any]:
+        """Return the fit as plain values; `start` holds coefficients by name."""
+        names, fit = self._fit(terms, start)
+        return _describe(terms, names, fit, []) | {"n_obs": float(self.weights.sum())}
+
+    def select(self, terms: list[Term], criterion: str | None) -> dict[str, Any]:
+        """Drop terms one by one while their likelihood-ratio tests fall short of the criterion."""
+        if criterion is None:
+            return self.fit(terms)
+        names, fit = self._fit(terms, None)
+        dropped: list[dict[str, Any]] = []
+        while True:
+            kept = []
+            for term in self._weakest_first(terms, names, fit, criterion):
+                others = [other for other in terms if other is not term]
+                smaller = self._fit(others, dict(zip(names, fit.coef, strict=True)))
+                statistic, df = max(2 * (fit.loglik - smaller[1].loglik), 0.0), len(term.columns)
+                keep = not term.optional or statistic > self._hurdle(criterion, df)
+                test = {"term": term.name, "statistic": statistic, "df": df, "kept": bool(keep)}
+                if not keep:
+                    dropped.append(test)
+                    terms, (names, fit) = others, smaller
+                    break
+                kept.append(test)
+            else:
+                result = _describe(terms, names, fit, kept[::-1] + dropped[::-1])
+                return result | {"n_obs": float(self.weights.sum())}
+
+    def _fit(
+        self, terms: list[Term], start: dict[str, float] | None
+    ) -> tuple[list[str], PenalizedFit]:
+        names = [name for term in terms for name in term.columns]
+        ridge = np.array([term.ridge for term in terms for _ in term.columns])
+        shapes = [parameter.name for parameter in self.distribution.parameters[1:]]
+        designs = [Design(np.array([self.column(n) for n in names]).T, ridge=self.penalty * ridge)]
+        constant = Design(np.ones((len(self.y), 1)), ridge=self.penalty * _SHAPE_RIDGE)
+        names += [f"shape:{name}" for name in shapes]
+        return names, fit_distribution(
+            self.distribution,
+            self.y,
+            designs + [constant] * len(shapes),
+            weights=self.weights,
+            start=start and np.array([start[name] for name in names]),
+        )
+
+    def _hurdle(self, criterion: str, df: int) -> float:
+        if criterion == "lrt":
+            return special.chdtri(df, _TEST_LEVEL)
+        return df * (2.0 if criterion == "aic" else np.log(self.weights.sum()))
+
+    def _weakest_first(
+        self, terms: list[Term], names: list[str], fit: PenalizedFit, criterion: str
+    ) -> list[Term]:
+        """Order the terms that could go by their Wald statistics, which cost no fit."""
+
+        def strength(term: Term) -> float:
+            at = [names.index(name) for name in term.columns]
+            wald = fit.coef[at] @ np.linalg.solve(fit.covariance[np.ix_(at, at)], fit.coef[at])
+            return wald - self._hurdle(criterion, len(at)) if term.optional else np.inf
+
+        needed = {"intercept", *(term.needs for term in terms)}
+        return sorted((term for term in terms if term.name not in needed), key=strength)
+
+
+def _describe(
+    terms: list[Term], names: list[str], fit: PenalizedFit, tests: list[dict[str, Any]]
+) -> dict[str, Any]:
+    return {
+        "terms": [term.name for term in terms],
+        "coef": dict(zip(names, fit.coef.tolist(), strict=True)),
+        "std_errors": np.sqrt(fit.covariance.diagonal()),
+        "loglik": fit.loglik,
+        "converged": fit.converged,
+        "tests": tests,
+    }

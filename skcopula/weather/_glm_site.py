@@ -1,0 +1,184 @@
+"""The rainfall GLMs of one site: fitted, scored and simulated."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from skcopula._typing import Array
+from skcopula.distributions import Distribution, get_distribution
+from skcopula.smoothing import to_values
+from skcopula.weather._glm_regression import Regression
+from skcopula.weather._glm_terms import (
+    YESTERDAY,
+    Settings,
+    Term,
+    memory_columns,
+    season_columns,
+    seasonal_mean,
+)
+from skcopula.weather._span import Record, Span
+
+PARTS = ("occurrence", "amount")
+
+
+def excess_over(rain: Array, threshold: float) -> Array:
+    """Return the rain above the threshold, 0 on dry days and NaN in gaps."""
+    # The margin keeps a value that equals the threshold dry after rounding to float32.
+    return np.where(rain <= threshold * (1 + 1e-6), 0.0, rain - threshold)
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    """A view of the plain values, `fitted`, that a `GLMRainfall` keeps for a site."""
+
+    settings: Settings
+    fitted: dict[str, Any]
+
+    @classmethod
+    def fit(cls, settings: Settings, record: Record, excess: Array) -> "Site":
+        """Choose the terms and fit them."""
+        counted = np.where(record.weights > 0, excess, np.nan)
+        climate = {
+            "usual": seasonal_mean(record.day, np.sign(counted)),
+            "dry_months": 1.0 * (np.bincount(record.month, counted > 0, 12) == 0),
+            "largest": float(np.nanmax(counted)),
+        }
+        site, fits = cls(settings, climate), {}
+        for part, (regression, terms) in site._regressions(record, excess).items():
+            terms = [t for t in terms if t.name != "dry_month" or site.fitted["dry_months"].any()]
+            fits[part] = regression.select(terms, settings.criterion)
+        return cls(settings, climate | fits)
+
+    def refit(self, record: Record, excess: Array) -> "Site":
+        """Fit the chosen terms again."""
+        fits = {}
+        for part, (regression, terms) in self._regressions(record, excess).items():
+            old = self.fitted[part]
+            fits[part] = regression.fit([t for t in terms if t.name in old["terms"]], old["coef"])
+        return Site(self.settings, self.fitted | fits)
+
+    def log_density(self, record: Record, excess: Array) -> Array:
+        """Return each day's log-probability if dry, and its log-density if wet."""
+        result = np.zeros(len(record))
+        for part, (rows, y, column, _) in self._data(record, excess).items():
+            coef = self.fitted[part]["coef"]
+            eta = sum(coef[name] * column(name) for name in coef if not name.startswith("shape:"))
+            distribution = self.distribution(part)
+            (mean,) = to_values(distribution.parameters[:1], [eta])
+            density = np.where(excess == 0, 0.0 if part == "amount" else np.nan, np.nan)
+            density[rows] = distribution.logpdf(y, mean, *self.shape(part))
+            result += density
+        return result
+
+    def distribution(self, part: str) -> Distribution:
+        """Return the distribution of one of `PARTS`."""
+        return get_distribution(self.settings.amounts if part == "amount" else "bernoulli")
+
+    def shape(self, part: str) -> list[Array]:
+        """Return the parameters other than the mean."""
+        parameters, coef = self.distribution(part).parameters[1:], self.fitted[part]["coef"]
+        return to_values(parameters, [coef[f"shape:{p.name}"] for p in parameters])
+
+    def draw(self, n: int, rng: np.random.Generator) -> tuple[Array, Array]:
+        """Return logistic hurdles and amounts of mean 1, all independent."""
+        uniform = rng.random(n) + 2.0**-54
+        units = self.distribution("amount").sample(rng, n, 1.0, *self.shape("amount"))
+        return -np.log(1 / uniform - 1 + 2.0**-54), units
+
+    def from_scores(self, occurrence: Array, amount: Array) -> tuple[Array, Array]:
+        """Return the hurdles and unit amounts of normal scores; higher scores are wetter."""
+        return _look_up(_hurdle_table(), occurrence), _look_up(self._unit_table, amount)
+
+    def run(self, span: Span, hurdles: Array, units: Array, past: Array | None) -> tuple[Array, Array]:
+        """Return the rain above the threshold, and the past to go on from."""
+        from skcopula.weather._glm_kernel import run_chain
+
+        if self.settings.covariates:
+            shifts = self._slopes(self.settings.covariates) @ span.covariates.T
+            hurdles, units = hurdles - shifts[0], units * np.exp(shifts[1])
+        memory = max([self.settings.order, *self.settings.windows]) + 1
+        series = np.empty((2, memory + len(span)))
+        series[:, :memory] = 0.0 if past is None else past
+        run_chain(span.day, hurdles, units, *self._chain, *series)
+        return series[0, memory:], series[:, -memory:].copy()
+
+    @cached_property
+    def _season(self) -> dict[str, Array]:
+        return season_columns(self.settings.harmonics, self.fitted["dry_months"])
+
+    def _slopes(self, names: list[str]) -> Array:
+        """Return some coefficients, a row for each part; a term that was dropped has 0."""
+        return np.array([[self.fitted[p]["coef"].get(n, 0.0) for n in names] for p in PARTS])
+
+    @cached_property
+    def _chain(self) -> tuple[Any, ...]:
+        """The coefficients in the form that the recursion takes."""
+        names, basis = list(self._season), np.array(list(self._season.values()))
+        after_dry = self._slopes(names) @ basis
+        change = self._slopes([f"wet_1:{name}" for name in names]) @ basis + self._slopes(["wet_1"])
+        windows = np.array(self.settings.windows, dtype=np.int64)
+        return (
+            np.vstack([after_dry, after_dry + change, self.fitted["usual"]]).T.copy(),
+            self._slopes([f"wet_{lag}" for lag in range(2, self.settings.order + 1)])[0],
+            windows,
+            self._slopes([f"wet_{window}d" for window in windows]) / windows,
+            self._slopes(["log_rain_1"]).ravel(),
+            self.fitted["largest"],
+        )
+
+    @cached_property
+    def _unit_table(self) -> Array:
+        units = self.distribution("amount").ppf(special.ndtr(_SCORES[::16]), 1, *self.shape("amount"))
+        return np.exp(np.interp(_SCORES, _SCORES[::16], np.log(np.maximum(units, 1e-300))))
+
+    def _regressions(
+        self, record: Record, excess: Array
+    ) -> dict[str, tuple[Regression, list[Term]]]:
+        penalty = self.settings.penalty
+        return {
+            part: (Regression(self.distribution(part), y, record.weights[rows], column, penalty), t)
+            for part, (rows, y, column, t) in self._data(record, excess).items()
+        }
+
+    def _data(self, record: Record, excess: Array) -> dict[str, tuple[Array, Array, Any, list[Term]]]:
+        """Return each part's usable rows, their values, their columns by name, and its terms."""
+        daily = memory_columns(excess, self.fitted["usual"][record.day], self.settings)
+        daily |= dict(zip(self.settings.covariates, record.covariates.T, strict=True))
+
+        def part(usable: Array, y: Array, terms: list[Term]) -> tuple[Array, Array, Any, list[Term]]:
+            if any(term.name in YESTERDAY for term in terms):
+                usable = usable & ~np.isnan(daily["wet_1"])
+            rows = np.flatnonzero(usable)
+            day = record.day[rows]
+
+            @cache
+            def column(name: str) -> Array:
+                if name in daily:
+                    return daily[name][rows]
+                if name in self._season:
+                    return self._season[name][day]
+                return column("wet_1") * column(name.removeprefix("wet_1:"))
+
+            return rows, y[rows], column, terms
+
+        return {
+            "occurrence": part(excess >= 0, np.sign(excess), self.settings.occurrence_terms()),
+            "amount": part(excess > 0, excess, self.settings.amount_terms()),
+        }
+
+
+# Quantile functions cost ten times the rest of a simulated day, so they are read from tables.
+_SCORES = np.linspace(-6.0, 6.0, 2**14 + 1)
+
+
+@cache
+def _hurdle_table() -> Array:
+    return special.logit(special.ndtr(-_SCORES))
+
+
+def _look_up(table: Array, scores: Array) -> Array:
+    spacing = _SCORES[1] - _SCORES[0]
+    return table.take((scores / spacing + (0.5 - _SCORES[0] / spacing)).astype(int), mode="clip")

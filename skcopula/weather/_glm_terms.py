@@ -1,0 +1,140 @@
+"""The terms of the rainfall GLMs, and their columns."""
+
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from skcopula._calendar import harmonics
+from skcopula._input import check_choice, check_count
+from skcopula._typing import Array
+from skcopula.weather._span import DAY_FRACTIONS, DAY_MONTHS
+
+_PERSISTENCE_HARMONICS = 3
+YESTERDAY = ("wet_1", "log_rain_1")
+
+
+class Term(NamedTuple):
+    """Columns that enter a model together."""
+
+    name: str
+    columns: Sequence[str]
+    ridge: float = 0.1  # the precision of each coefficient's normal prior, at penalty=1
+    needs: str | None = None  # a term that must stay as long as this one does
+    optional: bool = True
+
+
+class Settings(NamedTuple):
+    """The checked parameters of a `GLMRainfall`, as they were at its fit."""
+
+    amounts: str
+    harmonics: int
+    order: int
+    windows: list[int]
+    amount_memory: bool
+    threshold: float
+    criterion: str | None
+    penalty: float
+    covariates: list[str]
+
+    @classmethod
+    def checked(cls, params: dict[str, Any], covariates: list[str]) -> "Settings":
+        """Return the settings of an estimator's parameters, or say which of them is wrong."""
+        check_choice("amounts", params["amounts"], ("mixed_exponential", "gamma", "exponential"))
+        check_choice("criterion", params["criterion"], ("aic", "bic", "lrt", None))
+        check_choice("amount_memory", params["amount_memory"], (True, False))
+        for name in ("threshold", "penalty"):
+            if not isinstance(params[name], Real) or not 0 <= params[name] < np.inf:
+                raise ValueError(f"{name} must be a number of at least 0; got {params[name]!r}.")
+        if np.ndim(params["windows"]) != 1:
+            raise ValueError(f"windows must be a list of day counts; got {params['windows']!r}.")
+        settings = cls(
+            **{name: params[name] for name in ("amounts", "amount_memory", "criterion")},
+            **{name: check_count(name, params[name], 0) for name in ("harmonics", "order")},
+            **{name: float(params[name]) for name in ("threshold", "penalty")},
+            windows=sorted({check_count("Each of windows", n, 2) for n in params["windows"]}),
+            covariates=covariates,
+        )
+        names = [name for term in settings.occurrence_terms() for name in term.columns]
+        for name in covariates:
+            if names.count(name) > 1 or name in YESTERDAY or name.startswith("shape:"):
+                raise ValueError(f"Covariate {name!r} has the name of a term. Rename it.")
+        return settings
+
+    def occurrence_terms(self) -> list[Term]:
+        """Return the candidates for the chance of rain."""
+        n_harmonics = min(self.harmonics, _PERSISTENCE_HARMONICS) if self.order else 0
+        return [
+            *_season_terms("", self.harmonics, ridge=0.1),
+            *([Term("dry_month", ["dry_month"], ridge=1e-3)] if self.harmonics else []),
+            *self._memory_terms(self.order),
+            *_season_terms("wet_1:", n_harmonics, ridge=1.0, needs="wet_1"),
+            *self._covariate_terms(),
+        ]
+
+    def amount_terms(self) -> list[Term]:
+        """Return the candidates for the mean of a wet day."""
+        memory = self._memory_terms(min(self.order, 1)) if self.amount_memory else []
+        return [*_season_terms("", self.harmonics, ridge=2.0), *memory, *self._covariate_terms()]
+
+    def _memory_terms(self, order: int) -> list[Term]:
+        names = [f"wet_{lag}" for lag in range(1, order + 1)]
+        names += ["log_rain_1"] if self.amount_memory else []
+        return [Term(name, [name]) for name in names + [f"wet_{n}d" for n in self.windows]]
+
+    def _covariate_terms(self) -> list[Term]:
+        return [Term(name, [name], optional=False) for name in self.covariates]
+
+
+def _season_terms(prefix: str, count: int, ridge: float, needs: str | None = None) -> list[Term]:
+    """Return nested harmonics. Higher ones are shrunk more, to stay calm where data are few."""
+    terms = [] if prefix else [Term("intercept", ["intercept"], 0.0, optional=False)]
+    for k in range(1, count + 1):
+        columns = [f"{prefix}cos_{k}", f"{prefix}sin_{k}"]
+        terms.append(Term(f"{prefix}harmonic_{k}", columns, ridge * k**2, needs))
+        needs = terms[-1].name
+    return terms
+
+
+def season_columns(n_harmonics: int, dry_months: Array) -> dict[str, Array]:
+    """Return the columns that depend only on the day of the year, on `DAY_FRACTIONS`."""
+    names = [f"{wave}_{k}" for k in range(1, n_harmonics + 1) for wave in ("cos", "sin")]
+    waves = dict(zip(names, harmonics(DAY_FRACTIONS, n_harmonics).T, strict=True))
+    return {"intercept": np.ones(len(DAY_FRACTIONS)), "dry_month": dry_months[DAY_MONTHS], **waves}
+
+
+def seasonal_mean(day: Array, values: Array, width: float = 10.0) -> Array:
+    """Return the smoothed mean of a series for each of `DAY_FRACTIONS`."""
+    bins = (DAY_FRACTIONS * 365).astype(int)
+    observed = ~np.isnan(values)
+    totals, counts = (
+        ndimage.gaussian_filter1d(np.bincount(bins[day[observed]], x, 365), width, mode="wrap")
+        for x in (values[observed], np.ones(observed.sum()))
+    )
+    return (totals / np.maximum(counts, 1e-9))[bins]
+
+
+def memory_columns(excess: Array, usual: Array, settings: Settings) -> dict[str, Array]:
+    """Return the columns that depend on earlier days.
+
+    `excess` is the rain above the threshold and `usual` each day's normal chance of being wet. Only
+    yesterday must be known: any earlier gap counts as a normal day.
+    """
+    wet = np.sign(excess)
+    filled = np.where(np.isnan(wet), usual, wet)
+    columns = {"wet_1": lagged(wet, 1, np.nan), "log_rain_1": lagged(np.log1p(excess), 1, np.nan)}
+    for lag in range(2, settings.order + 1):
+        columns[f"wet_{lag}"] = lagged(filled, lag, usual[0])
+    surplus = lagged(np.cumsum(filled - usual), 1, 0.0)
+    for window in settings.windows:
+        columns[f"wet_{window}d"] = (surplus - lagged(surplus, window, 0.0)) / window
+    return columns
+
+
+def lagged(values: Array, lag: int, fill: float) -> Array:
+    """Return each row's value `lag` rows earlier, or later if `lag` is negative."""
+    result = np.roll(values, lag, axis=0)
+    result[slice(lag) if lag >= 0 else slice(lag, None)] = fill
+    return result
