@@ -92,7 +92,9 @@ class Site:
         """Return the hurdles and unit amounts of normal scores; higher scores are wetter."""
         return _look_up(_hurdle_table(), occurrence), _look_up(self._unit_table, amount)
 
-    def run(self, span: Span, hurdles: Array, units: Array, past: Array | None) -> tuple[Array, Array]:
+    def run(
+        self, span: Span, hurdles: Array, units: Array, past: Array | None
+    ) -> tuple[Array, Array]:
         """Return the rain above the threshold, and the past to go on from."""
         from skcopula.weather._glm_kernel import run_chain
 
@@ -131,7 +133,9 @@ class Site:
 
     @cached_property
     def _unit_table(self) -> Array:
-        units = self.distribution("amount").ppf(special.ndtr(_SCORES[::16]), 1, *self.shape("amount"))
+        units = self.distribution("amount").ppf(
+            special.ndtr(_SCORES[::16]), 1, *self.shape("amount")
+        )
         return np.exp(np.interp(_SCORES, _SCORES[::16], np.log(np.maximum(units, 1e-300))))
 
     def _regressions(
@@ -143,12 +147,16 @@ class Site:
             for part, (rows, y, column, t) in self._data(record, excess).items()
         }
 
-    def _data(self, record: Record, excess: Array) -> dict[str, tuple[Array, Array, Any, list[Term]]]:
+    def _data(
+        self, record: Record, excess: Array
+    ) -> dict[str, tuple[Array, Array, Any, list[Term]]]:
         """Return each part's usable rows, their values, their columns by name, and its terms."""
         daily = memory_columns(excess, self.fitted["usual"][record.day], self.settings)
         daily |= dict(zip(self.settings.covariates, record.covariates.T, strict=True))
 
-        def part(usable: Array, y: Array, terms: list[Term]) -> tuple[Array, Array, Any, list[Term]]:
+        def part(
+            usable: Array, y: Array, terms: list[Term]
+        ) -> tuple[Array, Array, Any, list[Term]]:
             if any(term.name in YESTERDAY for term in terms):
                 usable = usable & ~np.isnan(daily["wet_1"])
             rows = np.flatnonzero(usable)

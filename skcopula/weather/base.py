@@ -70,9 +70,7 @@ class BaseGenerator(Saveable, BaseEstimator):
             A weight for each row of the record.
         """
         self.__dict__ = copy.copy(self).__dict__  # drops whatever an earlier fit has cached
-        record = self._read_for_fit(record, covariates, sample_weight)
-        self._weigh_covariate_years(record)
-        self._fit(record)
+        self._fit(self._read_for_fit(record, covariates, sample_weight))
         return self
 
     def _reweighted(self, record: Record) -> Self:
@@ -114,7 +112,9 @@ class BaseGenerator(Saveable, BaseEstimator):
         self.columns_ = [data.name] if isinstance(data, pd.Series) else table.columns.tolist()
         self.first_date_, self.last_date_ = dates[0], dates[-1]
         self.year_start_ = driest_day(dates, values[:, self.is_rain_])
-        return self._record(dates, found, values, weights, table.names)
+        record = self._record(dates, found, values, weights, table.names)
+        self._weigh_covariate_years(record)
+        return record
 
     def _record(
         self, dates: Array, covariates: Array, values: Array, weights: Array, names: list[str]

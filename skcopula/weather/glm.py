@@ -161,7 +161,9 @@ class GLMRainfall(BaseGenerator):
             for _ in range(max(n_runs, 4)):
                 run, pasts = self._run(record, self._draw(len(record), rng), pasts)
                 runs.append(run)
-            self.yearly_sd_, self.yearly_correlation_ = missing_variance(record, excess, np.array(runs))
+            self.yearly_sd_, self.yearly_correlation_ = missing_variance(
+                record, excess, np.array(runs)
+            )
 
     def _match_fields(
         self, record: Record, excess: Array, first_time: bool, rng: np.random.Generator
@@ -196,7 +198,9 @@ class GLMRainfall(BaseGenerator):
     def _sites(self) -> list[Site]:
         return [Site(Settings(**self.settings_), fitted) for fitted in self.sites_]
 
-    def _correlated(self, scores: Array, occurrence: Array, amount: Array) -> list[tuple[Array, Array]]:
+    def _correlated(
+        self, scores: Array, occurrence: Array, amount: Array
+    ) -> list[tuple[Array, Array]]:
         fields = zip(self._sites, occurrence @ scores[0], amount @ scores[1], strict=True)
         return [site.from_scores(first, second) for site, first, second in fields]
 
@@ -208,14 +212,18 @@ class GLMRainfall(BaseGenerator):
 
     def _run(self, span: Span, draws: list[tuple[Array, Array]], pasts: Any) -> tuple[Array, Any]:
         inputs = zip(self._sites, draws, pasts or [None] * len(draws), strict=True)
-        series, pasts = zip(*(site.run(span, *draw, past) for site, draw, past in inputs), strict=True)
+        series, pasts = zip(
+            *(site.run(span, *draw, past) for site, draw, past in inputs), strict=True
+        )
         return np.array(series), pasts
 
     def _simulate(self, span: Span, state: Any, rng: np.random.Generator) -> tuple[Array, Any]:
         pasts, year = state or (None, None)
         rain, pasts = self._run(span, self._draw(len(span), rng), pasts)
         if self.yearly_sd_.any():
-            factors, year = yearly_factors(span, self.yearly_sd_, self.yearly_correlation_, year, rng)
+            factors, year = yearly_factors(
+                span, self.yearly_sd_, self.yearly_correlation_, year, rng
+            )
             rain *= factors
         if threshold := self.settings_["threshold"]:
             rain += threshold * (rain > 0)

@@ -92,7 +92,7 @@ def count_droughts(observed, simulated):
 
 def count_held_out_droughts(generator, rain, n_years):
     """Count droughts in the odd years under a fit to the even ones, and the other way round."""
-    counts = np.zeros(2, dtype=int)
+    counts = np.zeros(2)
     for parity in (0, 1):
         held_out = rain.index.year % 2 == parity
         simulated = clone(generator).fit(rain.mask(held_out)).sample(n_years, random_state=parity)

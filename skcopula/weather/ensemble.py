@@ -1,0 +1,141 @@
+"""Parameter uncertainty for any generator."""
+
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone
+
+from skcopula._input import check_count
+from skcopula._parallel import run_tasks
+from skcopula._random import as_generator
+from skcopula._typing import Array, Data, Seed
+from skcopula.weather._span import Record, Span, split_years
+from skcopula.weather.base import BaseGenerator
+
+_FEWEST_YEARS = 4
+
+
+class BootstrapEnsemble(BaseGenerator):
+    """A generator refitted many times, each time with random weights on the record's years.
+
+    The weights are those of a Bayesian bootstrap, so no year is ever left out. Years begin at the
+    driest time, so no wet season is cut in two. A simulation moves on to another refit each time
+    that it has run for as long as the record.
+
+    Parameters
+    ----------
+    generator : generator
+        Any generator of `skcopula.weather`. It is cloned.
+    n_estimators : int, default=100
+    n_jobs : int, optional
+        The number of joblib workers.
+    verbose : bool, default=False
+        Show a progress bar of the refits.
+    random_state : int, Generator or RandomState, optional
+
+    Attributes
+    ----------
+    estimator_ : generator
+        The fit to the record as it is.
+    estimators_ : list of generator
+        The refits, each a whole generator.
+    """
+
+    _warm_up_years = 0  # each refit warms up when its turn comes
+
+    def __init__(
+        self,
+        generator: BaseGenerator,
+        n_estimators: int = 100,
+        *,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+        random_state: Seed = None,
+    ) -> None:
+        self.generator = generator
+        self.n_estimators = n_estimators
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def fit(
+        self, record: Data, y: None = None, covariates: Data = None, sample_weight: Data = None
+    ) -> Self:
+        """Fit the generator and its refits; the arguments are those of the generator's ``fit``."""
+        if not isinstance(self.generator, BaseGenerator) or isinstance(self.generator, type(self)):
+            raise ValueError(
+                f"generator must be one generator, such as GLMRainfall(); got {self.generator!r}."
+            )
+        n_estimators = check_count("n_estimators", self.n_estimators)
+        rng = as_generator(self.random_state)
+        generator = clone(self.generator)
+        if generator.get_params().get("random_state", 0) is None:
+            generator.set_params(random_state=int(rng.integers(2**31)))
+        record = generator._read_for_fit(record, covariates, sample_weight)
+        layout = {name: value for name, value in vars(generator).items() if name.endswith("_")}
+        year_weights = _year_weights(record, n_estimators, rng)
+        generator._fit(record)
+        refit = partial(_refit, generator, record)
+        self.estimators_ = list(run_tasks(refit, year_weights, self.n_jobs, self.verbose))
+        self.estimator_ = generator
+        self.__dict__.pop("feature_names_in_", None)
+        self.__dict__.update(layout, _simulates_any_step=generator._simulates_any_step)
+        return self
+
+    def _simulate(self, span: Span, state: Any, rng: np.random.Generator) -> tuple[Array, Any]:
+        years, counts = span.years
+        state = state or _Turn(rng.permutation(len(self.estimators_)), years[0])
+        recorded, _, _ = split_years(
+            np.array([self.first_date_, self.last_date_]), self.year_start_
+        )
+        turns = (years - state.first_year) // (len(recorded) + 1)
+        pieces, end = [], 0
+        for turn in np.unique(turns):
+            rows = slice(end, end := end + counts[turns == turn].sum())
+            piece = replace(span, dates=span.dates[rows], covariates=span.covariates[rows])
+            member = self.estimators_[state.order[turn % len(state.order)]]
+            inner = state.inner if turn == state.number else member._warm_up(piece, rng)
+            values, inner = member._simulate(piece, inner, rng)
+            state = replace(state, number=turn, inner=inner)
+            pieces.append(values)
+        return np.concatenate(pieces), state
+
+    def _has_likelihood(self) -> bool:
+        return isinstance(self.generator, BaseGenerator) and self.generator._has_likelihood()
+
+    def _log_density(self, record: Record) -> Array:
+        densities = (member._log_density(record) for member in self.estimators_)
+        with np.errstate(invalid="ignore"):  # gaps are NaN
+            return reduce(np.logaddexp, densities) - np.log(len(self.estimators_))
+
+
+@dataclass(frozen=True)
+class _Turn:
+    """Where a simulation is in its round of the refits."""
+
+    order: Array
+    first_year: int
+    number: int = -1
+    inner: Any = None
+
+
+def _year_weights(record: Record, n_draws: int, rng: np.random.Generator) -> Array:
+    """Return draws of a weight for each year, under which the days' total weight is unchanged."""
+    observed = ~np.isnan(record.values).all(axis=1)
+    sizes = np.bincount(record.year - record.year[0], record.weights * observed)
+    n_years = sizes.sum() ** 2 / (sizes**2).sum()
+    if n_years < _FEWEST_YEARS:
+        raise ValueError(
+            f"The record has about {n_years:.0f} years with data, and a bootstrap of whole years "
+            f"needs at least {_FEWEST_YEARS}. Use a longer record, or the generator alone."
+        )
+    # With this shape, rather than the usual 1, the variance of a mean is unbiased in few years.
+    weights = rng.standard_gamma(1 - 2 / n_years, (n_draws, len(sizes)))
+    return weights * sizes.sum() / (weights @ sizes)[:, None]
+
+
+def _refit(generator: BaseGenerator, record: Record, year_weights: Array) -> BaseGenerator:
+    weights = record.weights * np.repeat(year_weights, record.years[1])
+    return generator._reweighted(replace(record, weights=weights))
