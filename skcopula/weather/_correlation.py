@@ -1,7 +1,5 @@
 """Correlation matrices between sites."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from skcopula._typing import Array
@@ -37,20 +35,3 @@ def nearest_correlation(matrix: Array) -> Array:
             break
     spread = np.sqrt(matrix.diagonal())
     return matrix / np.outer(spread, spread)
-
-
-def match_correlation(
-    simulate: Callable[[Array], Array], target: Array, start: Array, n_steps: int
-) -> Array:
-    """Return the correlations of a Gaussian field under which a simulation has the target's.
-
-    `simulate` maps the field's Cholesky factor to the correlations that result, with the same
-    random numbers each time. For a thresholded field these grow about as the arcsine of the
-    field's, so steps are taken on that scale.
-    """
-    field = nearest_correlation(start)
-    for _ in range(n_steps):
-        miss = np.nan_to_num(target - simulate(np.linalg.cholesky(field)))
-        angle = np.arcsin(field.clip(-1, 1)) + np.pi / 2 * miss
-        field = nearest_correlation(np.sin(angle.clip(-np.pi / 2, np.pi / 2)))
-    return field

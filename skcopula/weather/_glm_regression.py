@@ -29,7 +29,7 @@ class Regression:
     def fit(self, terms: list[Term], start: dict[str, float] | None = None) -> dict[str, Any]:
         """Return the fit as plain values; `start` holds coefficients by name."""
         names, fit = self._fit(terms, start)
-        return _describe(terms, names, fit, []) | {"n_obs": float(self.weights.sum())}
+        return self._describe(terms, names, fit, [])
 
     def select(self, terms: list[Term], criterion: str | None) -> dict[str, Any]:
         """Drop terms one by one while their likelihood-ratio tests fall short of the criterion."""
@@ -51,8 +51,7 @@ class Regression:
                     break
                 kept.append(test)
             else:
-                result = _describe(terms, names, fit, kept[::-1] + dropped[::-1])
-                return result | {"n_obs": float(self.weights.sum())}
+                return self._describe(terms, names, fit, kept[::-1] + dropped[::-1])
 
     def _fit(
         self, terms: list[Term], start: dict[str, float] | None
@@ -68,12 +67,12 @@ class Regression:
             self.y,
             designs + [constant] * len(shapes),
             weights=self.weights,
-            start=start and np.array([start[name] for name in names]),
+            start=np.array([start[name] for name in names]) if start else None,
         )
 
     def _hurdle(self, criterion: str, df: int) -> float:
         if criterion == "lrt":
-            return special.chdtri(df, _TEST_LEVEL)
+            return float(special.chdtri(df, _TEST_LEVEL))
         return df * (2.0 if criterion == "aic" else np.log(self.weights.sum()))
 
     def _weakest_first(
@@ -84,20 +83,20 @@ class Regression:
         def strength(term: Term) -> float:
             at = [names.index(name) for name in term.columns]
             wald = fit.coef[at] @ np.linalg.solve(fit.covariance[np.ix_(at, at)], fit.coef[at])
-            return wald - self._hurdle(criterion, len(at)) if term.optional else np.inf
+            return float(wald) - self._hurdle(criterion, len(at)) if term.optional else np.inf
 
         needed = {"intercept", *(term.needs for term in terms)}
         return sorted((term for term in terms if term.name not in needed), key=strength)
 
-
-def _describe(
-    terms: list[Term], names: list[str], fit: PenalizedFit, tests: list[dict[str, Any]]
-) -> dict[str, Any]:
-    return {
-        "terms": [term.name for term in terms],
-        "coef": dict(zip(names, fit.coef.tolist(), strict=True)),
-        "std_errors": np.sqrt(fit.covariance.diagonal()),
-        "loglik": fit.loglik,
-        "converged": fit.converged,
-        "tests": tests,
-    }
+    def _describe(
+        self, terms: list[Term], names: list[str], fit: PenalizedFit, tests: list[dict[str, Any]]
+    ) -> dict[str, Any]:
+        return {
+            "terms": [term.name for term in terms],
+            "coef": dict(zip(names, fit.coef.tolist(), strict=True)),
+            "std_errors": np.sqrt(fit.covariance.diagonal()),
+            "loglik": fit.loglik,
+            "n_obs": float(self.weights.sum()),
+            "converged": fit.converged,
+            "tests": tests,
+        }

@@ -1,11 +1,13 @@
 """Tables of a fitted rainfall GLM."""
 
+import re
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
+from skcopula._summary import Summary
 from skcopula.weather._glm_site import PARTS, Site
 
 
@@ -38,6 +40,41 @@ def test_table(sites: dict[Any, Site]) -> pd.DataFrame:
         for test in site.fitted[part]["tests"]
     }
     return _table(rows, ["statistic", "df", "pvalue", "kept"], len(sites))
+
+
+def summarise(model: Any) -> Summary:
+    """Return the report of a fitted `GLMRainfall`; with several sites, a row for each."""
+    settings, sites = model.settings_, model._labelled_sites()
+    overview = (
+        f"Record: {model.first_date_} to {model.last_date_}, {model.n_obs_:,.0f} days used\n"
+        f"Wet days: over {settings['threshold']:g} mm, with {settings['amounts']} amounts\n"
+        f"Log-likelihood {model.loglik_:.1f}, AIC {model.aic_:.1f}, BIC {model.bic_:.1f}"
+    )
+    warning = "" if model.converged_ else "The fit did not converge."
+    title = "Rainfall GLM"
+    if len(sites) > 1:
+        rows = {part: [_list_terms(site, part) for site in sites.values()] for part in PARTS}
+        table = pd.DataFrame(rows | {"yearly_sd": model.yearly_sd_}, list(sites))
+        means = model.field_correlations_[:, *np.triu_indices(len(sites), 1)].mean(axis=1)
+        fields = f"Mean correlation of the fields: occurrence {means[0]:.2f}, amount {means[1]:.2f}"
+        return Summary(title, overview, warning, ("Terms", table), fields)
+    low, high, sd = model.monthly_factors_.min(), model.monthly_factors_.max(), model.yearly_sd_[0]
+    factors = f"Factors on amounts: monthly {low:.2f} to {high:.2f}; yearly with log sd {sd:.2f}"
+    return Summary(
+        title,
+        overview,
+        warning,
+        ("Coefficients", model.coefficients_),
+        ("Likelihood-ratio tests", model.tests_) if settings["criterion"] else "",
+        factors if model.calibrate else "",
+    )
+
+
+def _list_terms(site: Site, part: str) -> str:
+    """Name a part's terms; of nested harmonics, only the highest."""
+    terms = site.fitted[part]["terms"][1:]
+    last = {re.sub(r"(?<=harmonic_)\d+$", "", term): term for term in terms}
+    return ", ".join(last.values())
 
 
 def _table(rows: dict[tuple, Any], columns: list[str], n_sites: int) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """The rainfall GLMs of one site: fitted, scored and simulated."""
 
+import calendar
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
@@ -22,12 +23,31 @@ from skcopula.weather._glm_terms import (
 from skcopula.weather._span import Record, Span
 
 PARTS = ("occurrence", "amount")
+_FEWEST_WET_DAYS = 10
 
 
 def excess_over(rain: Array, threshold: float) -> Array:
     """Return the rain above the threshold, 0 on dry days and NaN in gaps."""
     # The margin keeps a value that equals the threshold dry after rounding to float32.
     return np.where(rain <= threshold * (1 + 1e-6), 0.0, rain - threshold)
+
+
+def require_enough(name: str, excess: Array, record: Record, settings: Settings) -> None:
+    """Raise an error unless a site has enough wet days, and values in every season."""
+    excess = np.where(record.weights > 0, excess, np.nan)
+    n_wet = np.count_nonzero((excess[1:] > 0) & (excess[:-1] >= 0))
+    if n_wet < _FEWEST_WET_DAYS:
+        raise ValueError(
+            f"Column {name!r} has {n_wet} days with over {settings.threshold:g} mm that follow an "
+            f"observed day; at least {_FEWEST_WET_DAYS} are needed. Use a longer record or a lower "
+            "threshold."
+        )
+    unseen = np.flatnonzero(np.bincount(record.month, excess >= 0, 12) == 0)
+    if settings.harmonics and len(unseen):
+        raise ValueError(
+            f"Column {name!r} has no value in any {calendar.month_name[unseen[0] + 1]}, so its "
+            "seasons cannot be fitted. Use a record that covers every month, or harmonics=0."
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +63,7 @@ class Site:
         counted = np.where(record.weights > 0, excess, np.nan)
         climate = {
             "usual": seasonal_mean(record.day, np.sign(counted)),
+            "wet_mean": seasonal_mean(record.day, np.where(counted > 0, counted, np.nan), 20.0),
             "dry_months": 1.0 * (np.bincount(record.month, counted > 0, 12) == 0),
             "largest": float(np.nanmax(counted)),
         }
@@ -65,10 +86,11 @@ class Site:
         result = np.zeros(len(record))
         for part, (rows, y, column, _) in self._data(record, excess).items():
             coef = self.fitted[part]["coef"]
-            eta = sum(coef[name] * column(name) for name in coef if not name.startswith("shape:"))
+            names = [name for name in coef if not name.startswith("shape:")]
+            eta = np.dot([coef[name] for name in names], [column(name) for name in names])
             distribution = self.distribution(part)
             (mean,) = to_values(distribution.parameters[:1], [eta])
-            density = np.where(excess == 0, 0.0 if part == "amount" else np.nan, np.nan)
+            density = np.where((excess == 0) & (part == "amount"), 0.0, np.nan)
             density[rows] = distribution.logpdf(y, mean, *self.shape(part))
             result += density
         return result
@@ -90,7 +112,11 @@ class Site:
 
     def from_scores(self, occurrence: Array, amount: Array) -> tuple[Array, Array]:
         """Return the hurdles and unit amounts of normal scores; higher scores are wetter."""
-        return _look_up(_hurdle_table(), occurrence), _look_up(self._unit_table, amount)
+        return _look_up(_hurdle_table(), occurrence), self.units(amount)
+
+    def units(self, scores: Array) -> Array:
+        """Return the amounts of mean 1 that have these normal scores."""
+        return _look_up(self._unit_table, scores)
 
     def run(
         self, span: Span, hurdles: Array, units: Array, past: Array | None

@@ -51,11 +51,15 @@ class Settings(NamedTuple):
         if np.ndim(params["windows"]) != 1:
             raise ValueError(f"windows must be a list of day counts; got {params['windows']!r}.")
         settings = cls(
-            **{name: params[name] for name in ("amounts", "amount_memory", "criterion")},
-            **{name: check_count(name, params[name], 0) for name in ("harmonics", "order")},
-            **{name: float(params[name]) for name in ("threshold", "penalty")},
-            windows=sorted({check_count("Each of windows", n, 2) for n in params["windows"]}),
-            covariates=covariates,
+            params["amounts"],
+            check_count("harmonics", params["harmonics"], 0),
+            check_count("order", params["order"], 0),
+            sorted({check_count("Each of windows", n, 2) for n in params["windows"]}),
+            params["amount_memory"],
+            float(params["threshold"]),
+            params["criterion"],
+            float(params["penalty"]),
+            covariates,
         )
         names = [name for term in settings.occurrence_terms() for name in term.columns]
         for name in covariates:
@@ -113,7 +117,8 @@ def seasonal_mean(day: Array, values: Array, width: float = 10.0) -> Array:
         ndimage.gaussian_filter1d(np.bincount(bins[day[observed]], x, 365), width, mode="wrap")
         for x in (values[observed], np.ones(observed.sum()))
     )
-    return (totals / np.maximum(counts, 1e-9))[bins]
+    # Where a season has no values, a trace of the whole year's mean decides.
+    return ((totals + 1e-6 * totals.sum() / counts.sum()) / (counts + 1e-6))[bins]
 
 
 def memory_columns(excess: Array, usual: Array, settings: Settings) -> dict[str, Array]:

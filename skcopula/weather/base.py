@@ -129,8 +129,7 @@ class BaseGenerator(Saveable, BaseEstimator):
         self._reject_unused(covariates)
         if names and (covariates is None or _covariates.are_names(covariates)):
             data, covariates = _covariates.split_columns(data, names)
-        table = read_table(data, self)
-        _records.reject_negative_rain(table, self.is_rain_)
+        table = self._read_table(data)
         line, dates, _ = _records.place_rows(table, type(self).__name__, self.step_)
         values, found = line.spread(table.values), np.empty((len(dates), 0))
         if names:
@@ -139,6 +138,11 @@ class BaseGenerator(Saveable, BaseEstimator):
             values[np.isnan(found).any(axis=1)] = np.nan
         record = self._record(dates, found, values, np.ones(len(dates)), table.names)
         return record, table, line.positions
+
+    def _read_table(self, data: Data) -> Table:
+        table = read_table(data, self)
+        _records.reject_negative_rain(table, self.is_rain_)
+        return table
 
     def _has_likelihood(self) -> bool:
         return hasattr(self, "_log_density")

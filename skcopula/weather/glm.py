@@ -1,7 +1,7 @@
 """Daily rain from generalised linear models."""
 
-import calendar
 import warnings
+import zlib
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Self
@@ -11,18 +11,21 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from skcopula._input import check_choice, check_count
+from skcopula._input import check_choice
+from skcopula._random import as_generator
 from skcopula._summary import Summary
 from skcopula._typing import Array, Data, Seed
 from skcopula.weather import _glm_report
-from skcopula.weather._correlation import match_correlation, pairwise_correlation
-from skcopula.weather._glm_site import PARTS, Site, excess_over
+from skcopula.weather._calibration import Totals, yearly_factors
+from skcopula.weather._glm_network import Network
+from skcopula.weather._glm_site import PARTS, Site, excess_over, require_enough
 from skcopula.weather._glm_terms import Settings
-from skcopula.weather._span import Record, Span
-from skcopula.weather._yearly_factor import missing_variance, yearly_factors
+from skcopula.weather._imputation import LatentField
+from skcopula.weather._records import place_rows
+from skcopula.weather._span import DAY_MONTHS, Record, Span
 from skcopula.weather.base import BaseGenerator
 
-_FEWEST_WET_DAYS = 10
+_PILOT_YEARS = 4000
 
 
 class GLMRainfall(BaseGenerator):
@@ -44,9 +47,10 @@ class GLMRainfall(BaseGenerator):
         Numbers of days over which the recent share of wet days is compared with the usual.
     amount_memory : bool, default=True
         Whether amounts depend on earlier days, and both regressions on yesterday's amount.
-    yearly_factor : bool, default=True
-        Whether a random factor on each year's amounts supplies any variance between years that
-        the daily model lacks. It is no part of the likelihood.
+    calibrate : bool, default=True
+        Whether factors on the simulated amounts supply what the daily model lacks: the record's
+        mean, monthly means within two standard errors, and variance between years. They are no
+        part of the likelihood.
     threshold : float, default=0.0
         A day is wet if it has more rain than this, in mm. Other days are simulated as 0.
     criterion : {"aic", "bic", "lrt"} or None, default="aic"
@@ -68,10 +72,11 @@ class GLMRainfall(BaseGenerator):
     n_obs_ : float
         The number of days used, summed over sites.
     converged_ : bool
+    monthly_factors_ : ndarray of shape (n_sites, 12)
     yearly_sd_ : ndarray of shape (n_sites,)
         The standard deviation of the yearly factor's logarithm.
-    occurrence_correlation_, amount_correlation_ : ndarray of shape (n_sites, n_sites)
-        The correlations of the two fields.
+    field_correlations_ : ndarray of shape (2, n_sites, n_sites)
+        The correlations of the fields for occurrence and for amounts.
     """
 
     def __init__(
@@ -82,7 +87,7 @@ class GLMRainfall(BaseGenerator):
         order: int = 2,
         windows: Sequence[int] = (30, 90),
         amount_memory: bool = True,
-        yearly_factor: bool = True,
+        calibrate: bool = True,
         threshold: float = 0.0,
         criterion: str | None = "aic",
         penalty: float = 1.0,
@@ -92,7 +97,7 @@ class GLMRainfall(BaseGenerator):
         self.order = order
         self.windows = windows
         self.amount_memory = amount_memory
-        self.yearly_factor = yearly_factor
+        self.calibrate = calibrate
         self.threshold = threshold
         self.criterion = criterion
         self.penalty = penalty
@@ -109,7 +114,7 @@ class GLMRainfall(BaseGenerator):
             order=1,
             windows=(),
             amount_memory=False,
-            yearly_factor=False,
+            calibrate=False,
             threshold=threshold,
             criterion=None,
             penalty=0.0,
@@ -117,23 +122,41 @@ class GLMRainfall(BaseGenerator):
 
     def _fit(self, record: Record) -> None:
         settings = Settings.checked(self.get_params(), self.covariate_names_)
-        check_choice("yearly_factor", self.yearly_factor, (True, False))
+        check_choice("calibrate", self.calibrate, (True, False))
         excess = excess_over(record.values, settings.threshold)
         for name, column in zip(record.names, excess.T, strict=True):
-            _require_enough(name, np.where(record.weights > 0, column, np.nan), record, settings)
+            require_enough(name, column, record, settings)
         self.settings_ = settings._asdict()
-        self.sites_ = [Site.fit(settings, record, column).fitted for column in excess.T]
-        self._complete(record, excess, first_time=True)
+        self._keep([Site.fit(settings, record, column) for column in excess.T])
+
+        n_sites, rng = len(self.sites_), _pilot_rng(record)
+        self.field_correlations_ = np.array([np.eye(n_sites)] * 2)
+        if n_sites > 1:
+            self.field_correlations_ = self._network.match(record, excess, 200, 10, rng)
+            field = LatentField(self._sites, record.day, excess)
+            self.latent_correlation_ = field.estimate(
+                self.field_correlations_[0], record.weights, rng
+            )
+        self.monthly_factors_ = np.ones((n_sites, 12))
+        self.yearly_sd_, self.yearly_correlation_ = np.zeros(n_sites), np.eye(n_sites)
+        if self.calibrate:
+            totals = Totals(record, excess)
+            runs = self._pilot(record, totals, _PILOT_YEARS, rng)
+            self.monthly_factors_ = totals.monthly_factors(runs)
+            self._size_yearly_factor(totals, runs)
 
     def _refit(self, record: Record) -> None:
-        excess = excess_over(record.values, self.settings_["threshold"])
-        pairs = zip(self._sites, excess.T, strict=True)
-        self.sites_ = [site.refit(record, column).fitted for site, column in pairs]
-        del self._sites
-        self._complete(record, excess, first_time=False)
+        """Keep the terms and the monthly factors, and estimate the rest again."""
+        excess, rng = excess_over(record.values, self.settings_["threshold"]), _pilot_rng(record)
+        self._keep([site.refit(record, x) for site, x in zip(self._sites, excess.T, strict=True)])
+        if len(self.sites_) > 1:
+            self.field_correlations_ = self._network.match(record, excess, 40, 2, rng)
+        if self.calibrate:
+            totals = Totals(record, excess)
+            self._size_yearly_factor(totals, self._pilot(record, totals, _PILOT_YEARS // 8, rng))
 
-    def _complete(self, record: Record, excess: Array, first_time: bool) -> None:
-        """Sum up the regressions, and size what only simulation can: the fields and the factor."""
+    def _keep(self, sites: list[Site]) -> None:
+        self._sites, self.sites_ = sites, [site.fitted for site in sites]
         fits = [site[part] for site in self.sites_ for part in PARTS]
         self.loglik_ = sum(fit["loglik"] for fit in fits)
         self.n_obs_ = sum(site["occurrence"]["n_obs"] for site in self.sites_)
@@ -147,87 +170,74 @@ class GLMRainfall(BaseGenerator):
                 ConvergenceWarning,
                 stacklevel=4,
             )
-        # A fixed seed makes the fit a function of the record alone.
-        rng = np.random.default_rng(0)
-        n_sites = len(self.sites_)
-        if first_time:
-            self.occurrence_correlation_ = self.amount_correlation_ = np.eye(n_sites)
-        if n_sites > 1:
-            self._match_fields(record, excess, first_time, rng)
-        self.yearly_sd_, self.yearly_correlation_ = np.zeros(n_sites), np.eye(n_sites)
-        if self.yearly_factor:
-            n_runs = -(-365 * (2000 if first_time else 400) // (len(record) * min(n_sites, 4)))
-            runs, pasts = [], None
-            for _ in range(max(n_runs, 4)):
-                run, pasts = self._run(record, self._draw(len(record), rng), pasts)
-                runs.append(run)
-            self.yearly_sd_, self.yearly_correlation_ = missing_variance(
-                record, excess, np.array(runs)
-            )
 
-    def _match_fields(
-        self, record: Record, excess: Array, first_time: bool, rng: np.random.Generator
-    ) -> None:
-        n_runs = -(-365 * (100 if first_time else 30) // len(record))
-        pilot = record.repeated(n_runs)
-        scores = rng.standard_normal((2, len(self.sites_), len(pilot)))
-        weights = np.tile(record.weights, n_runs)
+    def _pilot(
+        self, record: Record, totals: Totals, n_years: int, rng: np.random.Generator
+    ) -> Array:
+        """Simulate the record's days over and over, and return the totals of each run."""
+        n_runs = 365 * n_years // (len(record) * min(len(self.sites_), 3))
+        runs, pasts = [], None
+        for _ in range(max(n_runs, 4)):
+            rain, pasts = self._network.simulate(record, pasts, rng)
+            runs.append(totals.of(rain))
+        return np.array(runs)
 
-        def correlation(occurrence: Array, amount: Array, measure: Any) -> Array:
-            draws = self._correlated(scores, occurrence, amount)
-            return pairwise_correlation(measure(self._run(pilot, draws, None)[0].T), weights)
-
-        n_steps = 8 if first_time else 2
-        target = pairwise_correlation(np.sign(excess), record.weights)
-        amount = np.linalg.cholesky(self.amount_correlation_)
-        self.occurrence_correlation_ = match_correlation(
-            lambda field: correlation(field, amount, np.sign),
-            target,
-            self.occurrence_correlation_,
-            n_steps,
-        )
-        occurrence = np.linalg.cholesky(self.occurrence_correlation_)
-        self.amount_correlation_ = match_correlation(
-            lambda field: correlation(occurrence, field, np.asarray),
-            pairwise_correlation(excess, record.weights),
-            self.amount_correlation_,
-            n_steps,
-        )
+    def _size_yearly_factor(self, totals: Totals, runs: Array) -> None:
+        runs = runs * self.monthly_factors_[:, totals.month]
+        self.yearly_sd_, self.yearly_correlation_ = totals.missing_variance(runs)
 
     @cached_property
     def _sites(self) -> list[Site]:
         return [Site(Settings(**self.settings_), fitted) for fitted in self.sites_]
 
-    def _correlated(
-        self, scores: Array, occurrence: Array, amount: Array
-    ) -> list[tuple[Array, Array]]:
-        fields = zip(self._sites, occurrence @ scores[0], amount @ scores[1], strict=True)
-        return [site.from_scores(first, second) for site, first, second in fields]
-
-    def _draw(self, n: int, rng: np.random.Generator) -> list[tuple[Array, Array]]:
-        if len(self._sites) == 1:
-            return [self._sites[0].draw(n, rng)]
-        factors = np.linalg.cholesky([self.occurrence_correlation_, self.amount_correlation_])
-        return self._correlated(rng.standard_normal((2, len(self._sites), n)), *factors)
-
-    def _run(self, span: Span, draws: list[tuple[Array, Array]], pasts: Any) -> tuple[Array, Any]:
-        inputs = zip(self._sites, draws, pasts or [None] * len(draws), strict=True)
-        series, pasts = zip(
-            *(site.run(span, *draw, past) for site, draw, past in inputs), strict=True
-        )
-        return np.array(series), pasts
+    @property
+    def _network(self) -> Network:
+        return Network(self._sites, self.field_correlations_)
 
     def _simulate(self, span: Span, state: Any, rng: np.random.Generator) -> tuple[Array, Any]:
         pasts, year = state or (None, None)
-        rain, pasts = self._run(span, self._draw(len(span), rng), pasts)
-        if self.yearly_sd_.any():
-            factors, year = yearly_factors(
-                span, self.yearly_sd_, self.yearly_correlation_, year, rng
-            )
-            rain *= factors
+        rain, pasts = self._network.simulate(span, pasts, rng)
+        factors, year = yearly_factors(span, self.yearly_sd_, self.yearly_correlation_, year, rng)
+        rain *= factors
+        rain *= self.monthly_factors_[:, DAY_MONTHS].take(span.day, axis=1)
         if threshold := self.settings_["threshold"]:
             rain += threshold * (rain > 0)
         return rain.T, (pasts, year)
+
+    def impute(self, record: Data, method: str = "mean", *, random_state: Seed = None) -> Data:
+        """Fill each site's gaps from the other sites' rain on the same day, and the season.
+
+        Parameters
+        ----------
+        record : DataFrame
+            Dated rain at the fitted sites, for any period.
+        method : {"mean", "draw"}, default="mean"
+            The conditional mean is nearest to the truth but is never 0. Draws have dry days and
+            the right variance.
+        random_state : int, Generator or RandomState, optional
+            For the draws.
+
+        Returns
+        -------
+        DataFrame
+            The same rows, with observed values as they were.
+        """
+        check_is_fitted(self)
+        check_choice("method", method, ("mean", "draw"))
+        if len(self.sites_) == 1:
+            raise ValueError("impute needs neighbours. Fit a record with a column for each site.")
+        table = self._read_table(record)
+        line, dates, _ = place_rows(table, "impute", self.step_)
+        day = Span(dates, self.step_, self.year_start_, np.empty(0)).day[line.positions]
+        filled = table.values.copy()
+        rows = np.flatnonzero(np.isnan(filled).any(axis=1))
+        threshold, draw = self.settings_["threshold"], method == "draw"
+        field = LatentField(self._sites, day[rows], excess_over(filled[rows], threshold))
+        found = field.fill(
+            self.latent_correlation_, draw, as_generator(random_state if draw else 0)
+        )
+        filled.T[np.isnan(filled.T)] = found
+        return table.wrap(filled)
 
     def _log_density(self, record: Record) -> Array:
         excess = excess_over(record.values, self.settings_["threshold"])
@@ -252,20 +262,9 @@ class GLMRainfall(BaseGenerator):
     def summary(self) -> Summary:
         """Return a report of the terms, their tests and the fit."""
         check_is_fitted(self)
-        return Summary("Rainfall GLM", ("Coefficients", self.coefficients_), ("Tests", self.tests_))
+        return _glm_report.summarise(self)
 
 
-def _require_enough(name: str, excess: Array, record: Record, settings: Settings) -> None:
-    n_wet = np.count_nonzero((excess[1:] > 0) & (excess[:-1] >= 0))
-    if n_wet < _FEWEST_WET_DAYS:
-        raise ValueError(
-            f"Column {name!r} has {n_wet} days with over {settings.threshold:g} mm that follow an "
-            f"observed day; at least {_FEWEST_WET_DAYS} are needed. Use a longer record or a lower "
-            "threshold."
-        )
-    unseen = np.flatnonzero(np.bincount(record.month, excess >= 0, 12) == 0)
-    if settings.harmonics and len(unseen):
-        raise ValueError(
-            f"Column {name!r} has no value in any {calendar.month_name[unseen[0] + 1]}, so its "
-            "seasons cannot be fitted. Use a record that covers every month, or harmonics=0."
-        )
+def _pilot_rng(record: Record) -> np.random.Generator:
+    """Seed from the weights: a fit is repeatable, and refits do not share one simulation error."""
+    return np.random.default_rng(zlib.crc32(record.weights.tobytes()))

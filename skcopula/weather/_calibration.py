@@ -1,0 +1,96 @@
+"""Factors on simulated amounts, sized to what a daily model gets wrong over months and years."""
+
+import numpy as np
+
+from skcopula._typing import Array
+from skcopula.weather._correlation import nearest_correlation, pairwise_covariance
+from skcopula.weather._span import Record, Span
+
+_FEWEST_YEARS = 8
+_LEAST_SHARE = 0.7  # of a normal year's rain that must fall on observed days for a year to count
+_ALLOWED_ERRORS = 2.0
+
+
+class Totals:
+    """Sums of rain over the pieces into which months and years cut a record.
+
+    Simulations of the record's own days are summed with its gaps and weights, so that whatever
+    differs is the model's doing. Arrays have the shape (..., sites, pieces).
+    """
+
+    def __init__(self, record: Record, rain: Array) -> None:
+        self.known = ~np.isnan(rain.T)
+        self.firsts = np.flatnonzero(
+            np.diff(record.month, prepend=-1) | np.diff(record.year, prepend=0)
+        )
+        self.month, year = record.month[self.firsts], record.year[self.firsts]
+        self.in_month = np.eye(12)[self.month]
+        self.year_firsts = np.flatnonzero(np.diff(year, prepend=year[0] - 1))
+        self.month_firsts = np.flatnonzero(np.diff(self.month, prepend=-1))
+        self.lengths = np.diff(self.firsts, append=len(record))
+        self.weights = np.add.reduceat(record.weights, self.firsts) / self.lengths
+        self.days = self.of(np.ones(len(record)))
+        self.observed = self.of(np.nan_to_num(rain.T))
+
+    def of(self, rain: Array) -> Array:
+        """Return the totals of daily rain, of shape (sites, days)."""
+        return np.add.reduceat(rain * self.known, self.firsts, axis=-1)
+
+    def monthly_factors(self, runs: Array) -> Array:
+        """Return factors (sites, 12) that give simulations the record's mean.
+
+        A month is corrected only for the part of its miss that lies beyond two standard errors.
+        """
+        recorded, simulated = self._daily_means(self.observed), self._daily_means(runs.mean(axis=0))
+        misses = self.weights**0.5 * (self.observed - recorded[:, self.month] * self.days)
+        squares = np.add.reduceat(misses, self.month_firsts, axis=1) ** 2
+        days = self._by_month(self.days)
+        errors = np.sqrt(squares @ self.in_month[self.month_firsts]) / np.maximum(days, 1e-9)
+        allowed = np.where(days >= 28 * _FEWEST_YEARS, _ALLOWED_ERRORS * errors, np.inf)
+        wanted = simulated.clip(recorded - allowed, recorded + allowed)
+        level = (recorded * days).sum(axis=1) / (wanted * days).sum(axis=1)
+        factors = np.divide(wanted, simulated, out=np.ones_like(wanted), where=simulated > 0)
+        return factors * level[:, None]
+
+    def missing_variance(self, runs: Array) -> tuple[Array, Array]:
+        """Return the sd of each site's log yearly factor, and the factors' correlations."""
+        climate = self._daily_means(runs.mean(axis=0))
+        normal = self._by_year(climate[:, self.month] * self.days)
+        weights = self._by_year(self.weights * self.lengths) / self._by_year(self.lengths)
+        usable = (normal > _LEAST_SHARE * 365 * climate.mean(axis=1, keepdims=True)) & (weights > 0)
+        usable &= usable.sum(axis=1, keepdims=True) >= _FEWEST_YEARS
+
+        def covariance(totals: Array) -> Array:
+            shares = np.swapaxes(self._by_year(totals) / np.where(usable, normal, np.nan), 1, 2)
+            return pairwise_covariance(np.concatenate(shares), np.tile(weights, len(totals)))
+
+        recorded, simulated = covariance(self.observed[None]), covariance(runs)
+        lacking = np.log1p(np.maximum((recorded - simulated) / (1 + simulated), -0.5))
+        spread = np.sqrt(np.fmax(lacking.diagonal(), 0.0))
+        scale = np.outer(spread, spread)
+        return spread, nearest_correlation(lacking / np.where(scale > 0, scale, np.nan))
+
+    def _by_month(self, totals: Array) -> Array:
+        return (totals * self.weights) @ self.in_month
+
+    def _by_year(self, totals: Array) -> Array:
+        return np.add.reduceat(totals, self.year_firsts, axis=-1)
+
+    def _daily_means(self, totals: Array) -> Array:
+        return self._by_month(totals) / np.maximum(self._by_month(self.days), 1e-9)
+
+
+def yearly_factors(
+    span: Span,
+    spread: Array,
+    correlation: Array,
+    current: tuple[int, Array] | None,
+    rng: np.random.Generator,
+) -> tuple[Array, tuple[int, Array]]:
+    """Return factors of mean 1 for each site and day, and the last year with its factors."""
+    years, counts = span.years
+    scores = rng.standard_normal((len(years), len(spread))) @ np.linalg.cholesky(correlation).T
+    factors = np.exp(spread * (scores - spread / 2))
+    if current is not None and current[0] == years[0]:
+        factors[0] = current[1]
+    return np.repeat(factors.T, counts, axis=1), (years[-1], factors[-1])
