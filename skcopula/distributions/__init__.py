@@ -1,8 +1,9 @@
 """Univariate distributions: stateless formulas that broadcast over their parameters."""
 
-from skcopula.distributions._moments import Moments
+from skcopula.distributions._moments import Moments, sample_moments
 from skcopula.distributions.base import Distribution, Fit
 from skcopula.distributions.registry import DISTRIBUTIONS, get_distribution, with_zero_mass
+from skcopula.distributions.scipy_adapters import from_scipy
 from skcopula.distributions.zero_mass import ZeroCensored, ZeroInflated
 
 __all__ = [
@@ -12,6 +13,8 @@ __all__ = [
     "Moments",
     "ZeroCensored",
     "ZeroInflated",
+    "from_scipy",
     "get_distribution",
+    "sample_moments",
     "with_zero_mass",
 ]

@@ -24,7 +24,8 @@ def average(values: Array, weights: Array) -> Any:
 def mean_and_sd(y: Array, weights: Array) -> tuple[Any, Any]:
     """Return the weighted mean and standard deviation."""
     mean = average(y, weights)
-    return mean, np.sqrt(average(np.square(y - mean), weights))
+    deviations = y - mean
+    return mean, np.sqrt(average(np.square(deviations, out=deviations), weights))
 
 
 def sample_moments(y: Array, weights: Array) -> Moments:

@@ -18,7 +18,7 @@ def newton(step: Callable[[Array], Array], x: Array, scale: Any = 0.0) -> Array:
         # A start that is infinite is the answer already.
         x = np.where(np.isfinite(change), x - change, x)
         # The error after a step is of the order of that step's square.
-        if not np.any(np.abs(change) > 1e-8 * (np.abs(x) + scale)):
+        if not (np.abs(change) > 1e-8 * (np.abs(x) + scale)).any():
             break
     return x
 

@@ -15,7 +15,7 @@ _ORDERS = 2 * np.arange(1, len(_BERNOULLI) + 1)
 def stirling_remainder(x: Array) -> Array:
     """Return log Γ(x) − (x log x − x), without cancellation at large x."""
     values = np.asarray(special.gammaln(x) - x * (np.log(x) - 1))
-    if np.any(large := x > 1e3):
+    if (large := x > 1e3).any():
         x = x[large]
         series = polyval(x**-2, _BERNOULLI / (_ORDERS * (_ORDERS - 1))) / x
         values[large] = series + 0.5 * np.log(2 * np.pi / x)
@@ -24,6 +24,8 @@ def stirling_remainder(x: Array) -> Array:
 
 def stirling_slopes(x: Array) -> tuple[Array, Array]:
     """Return ψ(x) − log x and ψ′(x) − 1/x, the derivatives of `stirling_remainder`."""
+    if x.ndim == 0 and x < 100:  # SciPy is quicker for one value, and cancels little so far
+        return special.digamma(x) - np.log(x), special.zeta(2, x) - 1 / x
     first = second = np.zeros_like(x)
     shifted = x
     if np.any(x < _LARGE):

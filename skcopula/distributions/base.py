@@ -113,12 +113,13 @@ class Distribution(ABC):
     def fit(self, y: Array, weights: Array | None = None) -> Fit:
         """Fit constant parameters by maximum likelihood, to values inside the support."""
         weights = np.ones_like(y) if weights is None else weights
-        return _evaluate(self._fit, y, weights)
+        return _evaluate(self._fit, y, weights) if self.parameters else self._scored(y, weights, ())
 
     def fit_moments(self, y: Array, weights: Array | None = None) -> Fit:
         """Fit constant parameters by the method of moments."""
         weights = np.ones_like(y) if weights is None else weights
-        return self._scored(y, weights, self.from_moments(sample_moments(y, weights)))
+        params = self.from_moments(sample_moments(y, weights)) if self.parameters else ()
+        return self._scored(y, weights, params)
 
     @abstractmethod
     def _logpdf(self, y: Array, /, *params: Any, **_: Any) -> Array: ...
@@ -159,7 +160,10 @@ class Distribution(ABC):
         ]
 
     def _from_moments(self, moments: Moments) -> tuple[Array, ...]:
-        raise ValueError(f"The {self.name} distribution has no moment fit; use method='mle'.")
+        raise ValueError(
+            f"The {self.name} distribution has no formula for its parameters in terms of its "
+            "moments. Use method='mle'."
+        )
 
     def _start(self, y: Array, weights: Array) -> Sequence[Any]:
         return self._from_moments(sample_moments(y, weights))

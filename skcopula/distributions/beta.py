@@ -1,5 +1,6 @@
 """The beta distribution."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,14 @@ from scipy import special
 from skcopula._parameters import Log, Logit, Parameter
 from skcopula._typing import Array
 from skcopula.distributions._derivatives import Derivatives, pack
-from skcopula.distributions._moments import Moments, require_between
+from skcopula.distributions._moments import Moments, average, require_between
+from skcopula.distributions._solvers import maximise_likelihood
 from skcopula.distributions._special import log_power, polygammas
-from skcopula.distributions.base import Distribution
+from skcopula.distributions._tabulated import Tabulated
+from skcopula.distributions.base import Fit
 
 
-class Beta(Distribution):
+class Beta(Tabulated):
     """Beta with mean ``mu`` and precision ``phi``; its shapes are mu phi and (1 − mu) phi."""
 
     name = "beta"
@@ -40,9 +43,12 @@ class Beta(Distribution):
         return rng.beta(*_shapes(mu, phi), size)
 
     def _derivatives(self, y: Array, mu: Array, phi: Array) -> Derivatives:
+        return self._slopes(np.log(y), np.log1p(-y), mu, phi)
+
+    def _slopes(self, log_y: Array, log_rest: Array, mu: Array, phi: Array) -> Derivatives:
         (psi_a, bend_a), (psi_b, bend_b) = map(polygammas, _shapes(mu, phi))
         psi, bend = polygammas(phi)
-        by_a, by_b = np.log(y) - psi_a, np.log1p(-y) - psi_b
+        by_a, by_b = log_y - psi_a, log_rest - psi_b
         return pack(
             [phi * (by_a - by_b), psi + mu * by_a + (1 - mu) * by_b],
             [
@@ -58,6 +64,22 @@ class Beta(Distribution):
         share = moments.variance / (moments.mean * (1 - moments.mean))
         require_between(share, 0, 1, "a variance / (mean (1 − mean))", self.name)
         return moments.mean, 1 / share - 1
+
+    def _fit(self, y: Array, weights: Array) -> Fit:
+        # The likelihood depends on the values only through the means of two logarithms.
+        log_y, log_rest = average(np.log(y), weights), average(np.log1p(-y), weights)
+        n = weights.sum()
+
+        def loglik(params: Sequence[Array]) -> float:
+            a, b = _shapes(*params)
+            return float(n * ((a - 1) * log_y + (b - 1) * log_rest - special.betaln(a, b)))
+
+        def slopes(params: Sequence[Array]) -> tuple[Array, ...]:
+            return tuple(n * each for each in self._slopes(log_y, log_rest, *params))
+
+        # The start solves the likelihood equations with log(x − 1/2) in the place of ψ(x).
+        a, b = 0.5 + np.exp([log_y, log_rest]) / (2 * (-np.expm1(log_y) - np.exp(log_rest)))
+        return Fit(*maximise_likelihood(loglik, slopes, self.parameters, (a / (a + b), a + b)))
 
 
 def _shapes(mu: Array, phi: Array) -> tuple[Array, Array]:

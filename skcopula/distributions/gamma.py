@@ -10,10 +10,11 @@ from skcopula.distributions._derivatives import Derivatives, pack
 from skcopula.distributions._moments import Moments, average
 from skcopula.distributions._solvers import newton
 from skcopula.distributions._special import log_power, stirling_remainder, stirling_slopes
-from skcopula.distributions.base import POSITIVE, POSITIVE_MEAN, SCALE, Distribution, Fit
+from skcopula.distributions._tabulated import Tabulated
+from skcopula.distributions.base import POSITIVE, POSITIVE_MEAN, SCALE, Fit
 
 
-class Gamma(Distribution):
+class Gamma(Tabulated):
     """Gamma with mean ``mu`` and coefficient of variation ``sigma``.
 
     The shape is 1 / sigma² and the scale mu sigma².
@@ -61,9 +62,9 @@ class Gamma(Distribution):
 
     def _fit(self, y: Array, weights: Array) -> Fit:
         mu = average(y, weights)
-        ratio = y / mu
-        log_ratio = np.log(ratio)
-        spread = average(ratio - 1 - log_ratio, weights)
+        spread = -average(np.log(y / mu), weights)
+        if spread < 1e-4:  # the added terms sum to zero, but cancel the rounding of mu
+            spread = average(y / mu - 1 - np.log(y / mu), weights)
 
         def step(shape: Array) -> Array:
             slope, bend = stirling_slopes(shape)
@@ -71,4 +72,5 @@ class Gamma(Distribution):
 
         # Minka's approximation is within 1.5% of the root of log(shape) − ψ(shape) = spread.
         shape = newton(step, (3 - spread + np.sqrt((spread - 3) ** 2 + 24 * spread)) / 12 / spread)
-        return self._scored(y, weights, (mu, shape**-0.5))
+        loglik = weights.sum() * ((1 - shape) * spread - np.log(mu) - stirling_remainder(shape))
+        return Fit((float(mu), float(shape**-0.5)), float(loglik), True)

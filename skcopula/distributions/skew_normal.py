@@ -10,16 +10,18 @@ from skcopula._typing import Array
 from skcopula.distributions._derivatives import Derivatives, location_scale
 from skcopula.distributions._moments import Moments, average, require_between, sample_moments
 from skcopula.distributions._solvers import maximise_likelihood, newton
-from skcopula.distributions.base import LOCATION, SCALE, Distribution, Fit, best_fit
+from skcopula.distributions._tabulated import Tabulated
+from skcopula.distributions.base import LOCATION, SCALE, Fit, best_fit
 from skcopula.distributions.normal import LOG_ROOT_2PI
 
 _SKEWNESS_FACTOR = (4 - np.pi) / 2
 _MAX_SKEWNESS = _SKEWNESS_FACTOR * (2 / (np.pi - 2)) ** 1.5
 _REACH = (-_MAX_SKEWNESS, _MAX_SKEWNESS)
-_MAX_SHAPE = 1e7
+# Stands for the half-normal limit, at which the skewness is greatest.
+_MAX_SHAPE = 1e13
 
 
-class SkewNormal(Distribution):
+class SkewNormal(Tabulated):
     """Skew-normal with mean ``mu``, standard deviation ``sigma`` and ``skewness`` within ±0.995.
 
     The density is 2 φ(z) Φ(shape z) / scale, z = (y − location) / scale. Those direct parameters
@@ -32,7 +34,7 @@ class SkewNormal(Distribution):
     def direct(self, mu: Any, sigma: Any, skewness: Any) -> tuple[Array, Array, Array]:
         """Return the location, scale and shape: SciPy's ``loc``, ``scale`` and ``a``."""
         offset = np.cbrt(skewness / _SKEWNESS_FACTOR)
-        room = np.maximum(2 / np.pi - (1 - 2 / np.pi) * offset**2, _MAX_SHAPE**-2)
+        room = np.maximum(2 / np.pi * (1 - np.cbrt(skewness / _MAX_SKEWNESS) ** 2), _MAX_SHAPE**-2)
         return mu - sigma * offset, sigma * np.sqrt(1 + offset**2), offset / np.sqrt(room)
 
     def _logpdf(self, y: Array, *params: Array) -> Array:
@@ -72,15 +74,16 @@ class SkewNormal(Distribution):
         direct, _, converged = maximise_likelihood(
             lambda params: float(weights @ _direct_logpdf(y, *params)),
             lambda params: tuple(each @ weights for each in _direct_derivatives(y, *params)),
-            (LOCATION, SCALE, Parameter("shape", -_MAX_SHAPE, _MAX_SHAPE)),
+            (LOCATION, SCALE, Parameter("shape", -1e6, 1e6)),
             self.direct(*self._start(y, weights)),
         )
         fits = [self._scored(y, weights, _centred(*direct))._replace(converged=converged)]
         # In small or very skewed samples the best fit is a half-normal that starts at an end.
         for end, side in ((y.min(), 1), (y.max(), -1)):
             scale = np.sqrt(average(np.square(y - end), weights))
-            limit = end - side * 5.5 * scale / _MAX_SHAPE, scale, side * _MAX_SHAPE
-            fits.append(self._scored(y, weights, _centred(*limit)))
+            clearance = 7 * scale / _MAX_SHAPE + 2 * np.spacing(abs(end))
+            mu, sigma, _ = _centred(end - side * clearance, scale, side * _MAX_SHAPE)
+            fits.append(self._scored(y, weights, (mu, sigma, side * _MAX_SKEWNESS)))
         return best_fit(*fits)
 
 

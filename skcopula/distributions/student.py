@@ -10,13 +10,14 @@ from skcopula._typing import Array
 from skcopula.distributions._derivatives import Derivatives, location_scale
 from skcopula.distributions._moments import Moments, mean_and_sd, sample_moments
 from skcopula.distributions._special import stirling_remainder, stirling_slopes
-from skcopula.distributions.base import LOCATION, SCALE, Distribution, Fit, best_fit
+from skcopula.distributions._tabulated import Tabulated
+from skcopula.distributions.base import LOCATION, SCALE, Fit, best_fit
 
 # Stands for the normal limit, which is the best fit to data whose tails are not heavy.
 _NORMAL_NU = 1e12
 
 
-class Student(Distribution):
+class Student(Tabulated):
     """Student's t with location ``mu``, scale ``sigma`` and ``nu`` degrees of freedom."""
 
     name = "student"

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special
+from scipy import optimize, special
 
 from skcopula._parameters import Logit, Parameter
 from skcopula._typing import Array
@@ -23,7 +23,7 @@ class _MassAtZero(Distribution):
     has_mass = True
 
     def contains(self, y: Array) -> Array:
-        return (y >= 0) & (y < self.support[1])
+        return (y == 0) | (y > 0) & self.base.contains(y)
 
     def cdf(self, y: ArrayLike, *params: ArrayLike) -> Array:
         return np.where(np.less(y, 0), 0.0, super().cdf(y, *params))
@@ -42,7 +42,7 @@ class ZeroInflated(_MassAtZero):
         self.base = base
         self.name = f"zero_inflated_{base.name}"
         self.parameters = (*base.parameters, Parameter("p_zero", 0.0, 1.0, Logit()))
-        self.support = base.support
+        self.support = (0.0, base.support[1])
 
     def from_moments(self, moments: Moments, p_zero: ArrayLike = 0.0) -> tuple[Array, ...]:
         """Return the parameters, from the moments of the positive values and ``p_zero``."""
@@ -57,16 +57,19 @@ class ZeroInflated(_MassAtZero):
 
     def _cdf(self, y: Array, *params: Array) -> Array:
         *amount, p_zero = params
-        return p_zero + (1 - p_zero) * self.base._cdf(y, *amount)
+        return p_zero + (1 - p_zero) * self.base.cdf(y, *amount)
 
     def _sf(self, y: Array, *params: Array) -> Array:
         *amount, p_zero = params
-        return (1 - p_zero) * self.base._sf(y, *amount)
+        return (1 - p_zero) * self.base.sf(y, *amount)
 
     def _ppf(self, p: Array, *params: Array) -> Array:
         *amount, p_zero = params
-        share = np.where(p <= p_zero, 0.0, (p - p_zero) / (1 - p_zero))
-        return self.base._ppf(share, *amount)
+        values = np.zeros(np.broadcast(p, *params).shape)
+        wet = np.broadcast_to(~(p <= p_zero), values.shape)
+        share = _select((p - p_zero) / (1 - p_zero), wet)
+        values[wet] = self.base.ppf(share, *(_select(value, wet) for value in amount))
+        return values
 
     def _mean(self, *params: Array) -> Array:
         *amount, p_zero = params
@@ -79,7 +82,9 @@ class ZeroInflated(_MassAtZero):
 
     def _sample(self, rng: np.random.Generator, size: Any, *params: Array) -> Array:
         *amount, p_zero = params
-        return np.where(rng.random(size) < p_zero, 0.0, self.base._sample(rng, size, *amount))
+        values, wet = np.zeros(size), rng.random(size) >= p_zero
+        values[wet] = self.base.sample(rng, wet.sum(), *(_select(value, wet) for value in amount))
+        return values
 
     def _derivatives(self, y: Array, *params: Array) -> Derivatives:
         *amount, p_zero = params
@@ -116,6 +121,28 @@ class ZeroCensored(_MassAtZero):
         self.name = f"censored_{base.name}"
         self.parameters = base.parameters
 
+    @np.errstate(all="ignore")
+    def fit_moments(self, y: Array, weights: Array | None = None) -> Fit:
+        start = self.fit(y, weights)
+        if not self.parameters:
+            return start
+        # The search is in steps of each parameter's range, so that units do not matter.
+        origin = np.array(start.params)
+        ranges, orders = np.array(self.base._ranges(*origin)), range(1, len(origin) + 1)
+        targets = [np.average(y**order, weights=weights) for order in orders]
+
+        def misfit(steps: Array) -> Array:
+            return np.log([self._raw_moment(k, *origin + steps * ranges) for k in orders]) - np.log(
+                targets
+            )
+
+        root = optimize.root(misfit, np.zeros(len(origin)))
+        if not np.abs(root.fun).max() < 1e-8:
+            raise ValueError(f"No {self.name} distribution has these moments; use method='mle'.")
+        return self._scored(
+            y, np.ones_like(y) if weights is None else weights, origin + root.x * ranges
+        )
+
     def _logpdf(self, y: Array, *params: Array) -> Array:
         return np.where(y == 0, self._log_mass(*params), self.base._logpdf(y, *params))
 
@@ -123,13 +150,13 @@ class ZeroCensored(_MassAtZero):
         return np.log(self.base.cdf(0.0, *params))
 
     def _cdf(self, y: Array, *params: Array) -> Array:
-        return self.base._cdf(y, *params)
+        return self.base.cdf(y, *params)
 
     def _sf(self, y: Array, *params: Array) -> Array:
-        return self.base._sf(y, *params)
+        return self.base.sf(y, *params)
 
     def _ppf(self, p: Array, *params: Array) -> Array:
-        positive = np.maximum(self.base._ppf(p, *params), 0.0)
+        positive = np.maximum(self.base.ppf(p, *params), 0.0)
         return np.where(p <= self.base.cdf(0.0, *params), 0.0, positive)
 
     def _mean(self, *params: Array) -> Array:

@@ -1,0 +1,133 @@
+"""SciPy's distributions behind our interface."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import stats
+
+from skcopula._parameters import Log, Parameter
+from skcopula._typing import Array
+from skcopula.distributions._derivatives import Derivatives
+from skcopula.distributions.base import POSITIVE, Distribution, Fit
+
+
+class _Scipy(Distribution):
+    """Passes each formula on to the method of the same purpose."""
+
+    def _call(self, method: str, *arguments: Any) -> Any:
+        raise NotImplementedError
+
+    def _logpdf(self, y: Array, *params: Array) -> Array:
+        return self._call("logpmf" if self.has_mass else "logpdf", params, y)
+
+    def _cdf(self, y: Array, *params: Array) -> Array:
+        return self._call("cdf", params, y)
+
+    def _sf(self, y: Array, *params: Array) -> Array:
+        return self._call("sf", params, y)
+
+    def _ppf(self, p: Array, *params: Array) -> Array:
+        return self._call("ppf", params, p)
+
+    def _mean(self, *params: Array) -> Array:
+        return np.asarray(self._call("mean", params))
+
+    def _variance(self, *params: Array) -> Array:
+        return self._call("var", params)
+
+    def _clip(self, y: ArrayLike) -> ArrayLike:
+        return y
+
+
+class ScipyFamily(_Scipy):
+    """A continuous family such as ``scipy.stats.gumbel_r``, whose parameters are to be fitted.
+
+    They are ``loc``, ``scale`` and the shapes. With ``from_zero``, ``loc`` is held at zero.
+    """
+
+    def __init__(self, family: Any, from_zero: bool = False) -> None:
+        self.family, self.name = family, f"scipy.{family.name}"
+        self.fixed = {"loc": 0.0} if from_zero else {}
+        self.shapes = (family.shapes or "").replace(",", " ").split()
+        free = (Parameter("loc"), Parameter("scale", 0.0, np.inf, Log()))[from_zero:]
+        self.parameters = (*free, *map(Parameter, self.shapes))
+        if from_zero:
+            self.support = POSITIVE
+
+    def fit_moments(self, y: Array, weights: Array | None = None) -> Fit:
+        return self._fit(y, np.ones_like(y) if weights is None else weights, "MM")
+
+    def _call(self, method: str, *arguments: Any) -> Any:
+        params, *values = arguments
+        named = {p.name: value for p, value in zip(self.parameters, params, strict=True)}
+        return getattr(self.family, method)(*values, **named, **self.fixed)
+
+    def _ranges(self, *params: Array) -> list[Array]:
+        ranges = super()._ranges(*params)
+        return ranges if self.fixed else [params[1], *ranges[1:]]
+
+    def _start(self, y: Array, weights: Array) -> tuple[float, ...]:
+        return self._fit(y, weights).params
+
+    def _fit(self, y: Array, weights: Array, method: str = "MLE") -> Fit:
+        sample = np.repeat(y, np.ceil(weights).astype(int))  # SciPy's fit takes no weights
+        held = {f"f{name}": value for name, value in self.fixed.items()}
+        try:
+            *shapes, loc, scale = self.family.fit(sample, method=method, **held)
+        except stats.FitError as error:
+            raise ValueError(f"SciPy could not fit {self.name}: {error}") from error
+        return self._scored(y, weights, (loc, scale, *shapes)[len(held) :])
+
+
+class ScipyFrozen(_Scipy):
+    """A distribution with all its parameters given, such as ``scipy.stats.norm(3, 2)``."""
+
+    parameters = ()
+
+    def __init__(self, frozen: Any) -> None:
+        self.frozen, family = frozen, getattr(frozen, "dist", frozen)
+        lower, upper = frozen.support()
+        if np.ndim(lower) or not lower < upper:
+            raise ValueError(
+                "A frozen SciPy distribution needs one valid value for each of its parameters."
+            )
+        self.support = (float(lower), float(upper))
+        self.has_mass = hasattr(frozen, "pmf") and bool(frozen.pmf(frozen.median()) > 0)
+        arguments = [*map(str, getattr(frozen, "args", ()))]
+        arguments += [f"{key}={value}" for key, value in getattr(frozen, "kwds", {}).items()]
+        has_name = hasattr(family, "name")
+        self.name = f"scipy.{family.name}({', '.join(arguments)})" if has_name else str(frozen)
+
+    def contains(self, y: Array) -> Array:
+        if self.has_mass:
+            return self.frozen.pmf(y) > 0
+        return (y >= self.support[0]) & (y <= self.support[1])
+
+    def interval(self, y: ArrayLike, *params: ArrayLike) -> tuple[Array, Array]:
+        upper = self.cdf(y)
+        return np.maximum(upper - self.frozen.pmf(y), 0.0) if self.has_mass else upper, upper
+
+    def _call(self, method: str, *arguments: Any) -> Any:
+        if hasattr(self.frozen, "icdf"):  # the classes that SciPy 1.15 introduced
+            method = {"sf": "ccdf", "ppf": "icdf", "var": "variance"}.get(method, method)
+        return getattr(self.frozen, method)(*arguments[1:])
+
+    def _derivatives(self, y: Array) -> Derivatives:
+        return np.empty((0, *y.shape)), np.empty((0, 0, *y.shape))
+
+
+def from_scipy(given: Any, zero_mass: bool = False) -> Distribution:
+    """Wrap a SciPy distribution. With ``zero_mass``, a positive family starts at zero."""
+    if isinstance(given, stats.rv_continuous) and not isinstance(given, stats.rv_histogram):
+        return ScipyFamily(given, from_zero=zero_mass and given.a >= 0)
+    if isinstance(given, stats.rv_discrete) and given.numargs:
+        raise ValueError(
+            f"SciPy's discrete {given.name} cannot be fitted here. Give it its parameters, as in "
+            "scipy.stats.poisson(3.5)."
+        )
+    if isinstance(given, type) or not all(hasattr(given, name) for name in ("cdf", "support")):
+        raise ValueError(
+            f"A distribution must be 'auto', a name or a SciPy distribution; got {given!r}."
+        )
+    return ScipyFrozen(given)
