@@ -14,6 +14,8 @@ from skcopula._typing import Array, Data
 from skcopula.insurance._rain import read_rain
 from skcopula.insurance.phase import ROUNDING, Phase, check_amount
 from skcopula.persistence import Saveable
+from skcopula.weather._check_moments import mean, quantile, sd, share
+from skcopula.weather._check_statistics import Statistics
 
 
 @dataclass(frozen=True)
@@ -165,6 +167,29 @@ class IndexContract(Saveable):
         meets = dekad_start(years, self._window.start) <= last_day
         meets &= dekad_start(years, self._window.stop) > first_day
         return pd.Index(years[meets], name="year"), seasons[:, meets]
+
+    def _checked_statistics(self, dekads: Array) -> Statistics:
+        return self._season_statistics(self._index(dekads))
+
+    def _season_statistics(self, seasons: Array) -> Statistics:
+        """Yield what a generator must get right for this contract, over the seasons' years."""
+        paid = self._pay(seasons)
+        sowing, *sums = np.where(np.isnan(paid), np.nan, np.moveaxis(seasons, -1, 0))
+        onset = np.where(np.isinf(sowing), np.nan, sowing + 1)
+        yield "onset", "mean sowing dekad", mean(onset)
+        yield "onset", "sd of the sowing dekad", sd(onset)
+        yield "onset", "share of seasons not sown", share(np.isinf(sowing), sowing)
+        for k, (phase, total) in enumerate(zip(self.phases, sums, strict=True), 1):
+            yield "phase sums", f"mean, phase {k}", mean(total)
+            yield "phase sums", f"sd, phase {k}", sd(total)
+            check, level = "lower tail of phase sums", 0.1
+            if phase.kind == "excess":
+                check, level = "upper tail of phase sums", 0.9
+            yield check, f"{level:.0%} quantile, phase {k}", quantile(total, level)
+            yield check, f"share that pays, phase {k}", share(phase.payout(total) > 0, total)
+        yield "payouts", "mean payout", mean(paid)
+        yield "payouts", "share of seasons that pay", share(paid > 0, paid)
+        yield "payouts", "largest payout", quantile(paid, 1)
 
     def _table(self, years: pd.Index, seasons: Array) -> pd.DataFrame:
         paid, sown = self._pay(seasons), np.isfinite(seasons[:, 0])

@@ -1,0 +1,142 @@
+"""The verdict on a generator: p-values that allow for the many comparisons, and a report."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from skcopula._summary import Summary
+from skcopula._typing import Array
+from skcopula.persistence import Saveable
+from skcopula.weather._check_moments import count, mean, quantile, ratio
+
+_LEVEL = 0.05
+_TAIL = 0.05  # the share of records, at each end, that `_surprise` smooths
+_FAILURES_TOLD = 3  # for each check
+
+
+class SimulationCheck(Saveable):
+    """A record's statistics against those of simulated records; see `check_simulation`.
+
+    Attributes
+    ----------
+    labels : list of (str, str, str)
+        The check, the column and the name of each statistic, in the order of `table`.
+    observed : ndarray of shape (n_statistics,)
+    simulated : ndarray of shape (n_statistics, n_simulations)
+    """
+
+    def __init__(
+        self, labels: Sequence[tuple[str, str, str]], observed: Array, simulated: Array
+    ) -> None:
+        defined = ~np.isnan(observed) & (count(simulated) > 0)
+        checks = {check: rank for rank, check in enumerate(dict.fromkeys(c for c, *_ in labels))}
+        rows = sorted(np.flatnonzero(defined), key=lambda i: (checks[labels[i][0]], labels[i][1]))
+        self.labels = [labels[row] for row in rows]
+        self.observed, self.simulated = observed[rows], simulated[rows]
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row for each ``check``, ``column`` and ``statistic``.
+
+        ``observed`` is the record's value; ``simulated``, ``lower`` and ``upper`` are the mean
+        and the central 95% of the simulated records'. ``pvalue`` is the two-sided predictive
+        p-value of this statistic alone, and ``adjusted_pvalue`` allows for all the others.
+        ``failed`` is true where that is at most 0.05.
+        """
+        table = pd.DataFrame(self.labels, columns=["check", "column", "statistic"])
+        # Rounding makes ties of values that differ only in the order of summation.
+        pooled = np.column_stack([self.observed, self.simulated]).round(9)
+        below, above = (pooled <= pooled[:, :1]).sum(1), (pooled >= pooled[:, :1]).sum(1)
+        pvalue = np.minimum(2 * np.minimum(below, above) / count(pooled), 1)
+        sizes = table.groupby("check")["check"].transform("size").to_numpy()
+        adjusted = np.maximum(_adjusted_pvalues(pooled, sizes), pvalue)
+        return table.assign(
+            observed=self.observed,
+            simulated=mean(self.simulated),
+            lower=quantile(self.simulated, _LEVEL / 2),
+            upper=quantile(self.simulated, 1 - _LEVEL / 2),
+            pvalue=pvalue,
+            adjusted_pvalue=adjusted,
+            failed=adjusted <= _LEVEL,
+        )
+
+    @property
+    def failures(self) -> list[str]:
+        """The names of the checks that fail."""
+        return list(dict.fromkeys(self.table["check"][self.table["failed"]]))
+
+    @property
+    def passed(self) -> bool:
+        """Whether no check fails. A correct generator passes at least 95% of the time."""
+        return not self.failures
+
+    def summary(self) -> Summary:
+        """Return a report that says in words what fails."""
+        checks = self.table.assign(outside=self.table["pvalue"] <= _LEVEL).groupby(
+            "check", sort=False
+        )
+        overview = pd.DataFrame(
+            {
+                "statistics": checks.size(),
+                "outside 95%": checks["outside"].sum(),
+                "adjusted p": checks["adjusted_pvalue"].min().round(3),
+                "verdict": checks["failed"].any().map({True: "FAILS", False: "passes"}),
+            }
+        )
+        method = (
+            f"{len(self.labels)} statistics of the record, against {self.simulated.shape[1]} "
+            "simulated records of its length.\nOne statistic in 20 falls outside its 95% band by "
+            "chance; the verdicts allow for that."
+        )
+        overview = overview.rename_axis(None)
+        return Summary("Checks against the record", self._verdict(), ("", overview), method)
+
+    def _verdict(self) -> str:
+        if self.passed:
+            return "No check fails: the record could have come from this generator."
+        lines = []
+        for check, rows in self.table[self.table["failed"]].groupby("check", sort=False):
+            worst = rows.nsmallest(_FAILURES_TOLD, "adjusted_pvalue")
+            lines += [f"The check of {check} fails:", *map(_describe, worst.itertuples())]
+            if len(rows) > len(worst):
+                lines.append(f"  - and {len(rows) - len(worst)} more of its statistics.")
+        return "\n".join(lines)
+
+    def __repr__(self) -> str:
+        return f"SimulationCheck({len(self.labels)} statistics, failures={self.failures})"
+
+
+def _describe(row: Any) -> str:
+    direction = "low" if row.simulated < row.observed else "high"
+    return (
+        f"  - {row.statistic} ({row.column}) is too {direction}: {row.simulated:.4g} simulated "
+        f"(95%: {row.lower:.4g} to {row.upper:.4g}), {row.observed:.4g} recorded."
+    )
+
+
+def _adjusted_pvalues(pooled: Array, sizes: Array) -> Array:
+    """Return how often a record's most surprising statistic beats each of the first record's.
+
+    This is Westfall and Young's min-p method. All records are scored alike, so the level holds
+    whatever the statistics' shapes and correlations. Multiplying by the number of statistics in
+    a check gives the checks equal shares: a hundred dekads do not drown one annual variance.
+    """
+    scores = np.minimum(_surprise(pooled), _surprise(-pooled)) * sizes[:, None]
+    least = np.sort(scores.min(axis=0, initial=np.inf))
+    return np.searchsorted(least, scores[:, 0], side="right") / len(least)
+
+
+def _surprise(pooled: Array) -> Array:
+    """Estimate the chance of exceeding each value of a row, and give infinity outside its tail.
+
+    Ranks alone could not tell the largest value from an absurd one. So the excesses over a high
+    quantile count as exponential, and each is judged against the others' sum.
+    """
+    excess = np.fmax(pooled - quantile(pooled, 1 - _TAIL)[:, None], 0)
+    n_tail = np.count_nonzero(excess, axis=1, keepdims=True)
+    others = 1 - ratio(excess, excess.sum(axis=1, keepdims=True))
+    chance = n_tail / count(pooled)[:, None] * others ** np.maximum(n_tail - 1, 0)
+    return np.where(excess > 0, chance, np.inf)
