@@ -1,0 +1,204 @@
+"""What a fitted ARMA filter does: filter, invert and simulate."""
+
+from copy import copy
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from skcopula._calendar import Timeline, date_range, step_numbers, timeline
+from skcopula._input import Table, has_zero_mass
+from skcopula._typing import Array, Data
+from skcopula.filters._base import BaseFilter, read_dates
+from skcopula.filters._process import Filtered, Order, Process
+from skcopula.filters._zero_map import ZeroMap
+
+_LONG_RUN = 1_000_000  # steps; a shorter run leaves the mean of mapped rain some percent off
+
+
+class FittedARMA(BaseFilter):
+    """The methods of `ARMAFilter` that apply its fitted models."""
+
+    orders_: list[Order]
+    params_: list[dict[str, float]]
+    zero_mass_: Array
+
+    def _keep_record(self, record: Array, line: Timeline) -> None:
+        """Remember the training data, one row for each step, and drop what a former fit left."""
+        self._record, self._start, self._step = record, line.start, line.step
+        self.__dict__.pop("_zero_maps", None)
+
+    @property
+    def _processes(self) -> list[Process]:
+        return [
+            Process.from_vector(np.array(list(params.values())), order)
+            for params, order in zip(self.params_, self.orders_, strict=True)
+        ]
+
+    @property
+    def memory_(self) -> int:
+        """Steps after which a simulation has forgotten its start."""
+        return max(process.memory() for process in self._processes)
+
+    def transform(self, X: Data) -> Data:
+        """Return the one-step residuals in the columns' units, in the form of `X`.
+
+        After the start or a gap they are rescaled to the steady variance. Data that comes after
+        the training dates is filtered from the state at their end; other data starts afresh.
+        """
+        table = self._read(X)
+        return table.wrap(self._filter(table)[0])
+
+    def inverse_transform(self, X: Data) -> Data:
+        """Return the values that have these residuals, floored where zero is a mass."""
+        table = self._read(X)
+        values, _ = self._filter(table, invert=True)
+        for j in np.flatnonzero(self.zero_mass_):
+            # Rounding must not turn a dry day into a wet one.
+            values[values[:, j] < 1e-8 * np.sqrt(self.params_[j]["sigma2"]), j] = 0.0
+        return table.wrap(values)
+
+    def fitted_values(self, X: Data) -> Data:
+        """Return each value's prediction from the earlier ones, floored where zero is a mass."""
+        table = self._read(X)
+        residuals, variances = self._filter(table)
+        floor = np.where(self.zero_mass_, 0.0, -np.inf)
+        return table.wrap(np.maximum(table.values - residuals * np.sqrt(variances), floor))
+
+    def log_jacobian(self, X: Data) -> Array:
+        """Return the log-derivative of each cell of ``transform(X)``, NaN where it is missing."""
+        residuals, variances = self._filter(self._read(X))
+        return np.where(np.isnan(residuals), np.nan, -0.5 * np.log(variances))
+
+    def _filter(self, table: Table, invert: bool = False) -> tuple[Array, Array]:
+        """Return the filter's output and the prediction variances, in the table's row order."""
+        line = timeline(table, self._step)
+        runs = self._run(line.spread(table.values), self._states_at(line), invert)
+        values = np.array([run.values[line.positions] for run in runs])
+        return values.T, np.array([run.variances[line.positions] for run in runs]).T
+
+    def _run(self, series: Array, states: Any = None, invert: bool = False) -> list[Filtered]:
+        return [
+            process.run(series[:, j], None if states is None else states[j], invert)
+            for j, process in enumerate(self._processes)
+        ]
+
+    def _states_at(self, line: Timeline) -> list[Array] | None:
+        """Carry the states from the end of the training dates to a later start; else None."""
+        if line.start is None or self._start is None or self._step is None:
+            return None
+        ahead = step_numbers(line.start, self._step) - step_numbers(self._start, self._step)
+        if not 0 <= (gap := int(ahead) - len(self._record)) <= _LONG_RUN:
+            return None
+        bridged = np.pad(self._record, ((0, gap), (0, 0)), constant_values=np.nan)
+        return [run.state for run in self._run(bridged)]
+
+    def _residuals(self, X: Data = None) -> Array:
+        """Return residuals with a row for each step; by default those of the training data."""
+        check_is_fitted(self)
+        if X is None:
+            return np.array([run.values for run in self._run(self._record)]).T
+        table = self._read(X)
+        return timeline(table, self._step).spread(self._filter(table)[0])
+
+    def simulate(self, shocks: Data, *, history: Data = None, dates: Any = None) -> Data:
+        """Return the series that some shocks drive.
+
+        A column with a mass at zero is then mapped monotonically onto its recorded distribution,
+        which restores the share of dry days and the amounts.
+
+        Parameters
+        ----------
+        shocks : DataFrame or array of shape (n_steps, n_features) or (n_paths, n_steps, n_features)
+            Residuals for consecutive steps.
+        history : array, Series or DataFrame, optional
+            Data that the paths continue; it may have gaps, also at its end. Without it they start
+            from the mean.
+        dates : DatetimeIndex of length n_steps, optional
+            With them, the map is onto the record of the same calendar month.
+
+        Returns
+        -------
+        DataFrame or array
+            In the form of `shocks`.
+        """
+        many = np.ndim(shocks) == 3
+        table = self._read(np.reshape(shocks, (-1, np.shape(shocks)[2])) if many else shocks)
+        paths = table.values.reshape(np.shape(shocks) if many else (1, *table.values.shape))
+        months = _months(dates)
+        if months is not None and len(months) != paths.shape[1]:
+            raise ValueError(f"There are {len(months)} dates for {paths.shape[1]} steps of shocks.")
+        states = self._states_after(history, by_month=months is not None)
+        values = np.empty(paths.shape)
+        for j, process in enumerate(self._processes):
+            linear = process.simulate(paths[:, :, j], states[j])
+            zero_map = self._zero_maps.get(j)
+            values[:, :, j] = zero_map.to_record(linear, months) if zero_map else linear
+        return values if many else table.wrap(values[0])
+
+    def _states_after(self, history: Data, by_month: bool) -> list[Array]:
+        """Return the states of the linear simulation at the end of a history."""
+        if history is None:
+            return [process.mean_state() for process in self._processes]
+        table = self._read(history)
+        line = timeline(table, self._step)
+        values = table.values.copy()
+        for j, zero_map in self._zero_maps.items():
+            months = _months(table.dates) if by_month else None
+            values[:, j] = zero_map.to_linear(values[:, j], months)[:, 1]
+        runs = self._run(line.spread(values), self._states_at(line))
+        return [run.state for run in runs]
+
+    def _response(
+        self, n_steps: int, history: Data = None, dates: Any = None
+    ) -> tuple[Array, Array]:
+        """Return the linear path without shocks, and the effect of a unit shock at each lag."""
+        states = self._states_after(history, by_month=dates is not None)
+        calm, impulse = np.zeros((1, n_steps)), np.eye(1, n_steps)
+        baseline, psi = np.empty((2, n_steps, len(states)))
+        for j, process in enumerate(self._processes):
+            baseline[:, j] = process.simulate(calm, states[j])
+            psi[:, j] = process.simulate(impulse, process.mean_state()) - process.mean
+        return baseline, psi
+
+    def _to_linear(self, values: Array, dates: Any = None) -> tuple[Array, Array]:
+        """Return the bounds of the linear values that `simulate` maps to these."""
+        lower, upper = values.copy(), values.copy()
+        for j, zero_map in self._zero_maps.items():
+            lower[:, j], _, upper[:, j] = zero_map.to_linear(values[:, j], _months(dates)).T
+        return lower, upper
+
+    @cached_property
+    def _zero_maps(self) -> dict[int, ZeroMap]:
+        """By column, the maps for shocks that are like the filter's own residuals."""
+        residuals, rng = self._residuals(), np.random.default_rng(0)
+        maps = {}
+        for j in self._columns_with_mass():
+            own = residuals[~np.isnan(residuals[:, j]), j]
+            # Each residual equally often: drawing them freely would add noise to the map.
+            maps[j] = self._zero_map(j, rng.permutation(np.tile(own, -(-_LONG_RUN // len(own)))))
+        return maps
+
+    def _calibrated(self, shocks: Array, dates: Any = None) -> Self:
+        """Return a copy whose maps suit shocks like this long run, seasonal ones if it is dated."""
+        twin = copy(self)
+        twin._zero_maps = {
+            j: self._zero_map(j, shocks[:, j], _months(dates)) for j in self._columns_with_mass()
+        }
+        return twin
+
+    def _columns_with_mass(self) -> list[int]:
+        # Not only at zero, since an earlier step may have shifted the dry days.
+        return [j for j, x in enumerate(self._record.T) if has_zero_mass(x - np.nanmin(x))]
+
+    def _zero_map(self, j: int, shocks: Array, run_months: Array | None = None) -> ZeroMap:
+        process, months = self._processes[j], None
+        if self._start is not None and self._step is not None:
+            months = _months(date_range(self._start, len(self._record), self._step))
+        run = process.simulate(shocks[None], process.mean_state())[0]
+        return ZeroMap(run, run_months, self._record[:, j], months)
+
+
+def _months(dates: Any) -> Array | None:
+    return None if dates is None else step_numbers(read_dates(dates), ("M", 1)) % 12
