@@ -81,8 +81,6 @@ class Column:
             except ValueError as error:
                 failed = Estimate((), np.nan, False)
                 candidate = Candidate(distribution, failed, np.nan, str(error).split(". ")[0])
-            if not candidate.problem and self._ends_too_soon(candidate):
-                candidate = candidate._replace(problem="ends too near the recorded extreme")
             candidates.append(candidate)
         candidates.sort(key=lambda each: (bool(each.problem), np.fmin(each.aic, np.inf)))
         if candidates[0].problem:
@@ -91,6 +89,13 @@ class Column:
                 f"({candidates[0].distribution.name}: {candidates[0].problem}). Use EmpiricalCDF, "
                 "or more data."
             )
+        # AIC is decided by the many ordinary values, so the extremes get a check of their own.
+        for rank, candidate in enumerate(candidates):
+            if candidate.problem:
+                break
+            if not (doubt := self._doubt(candidate)):
+                return [candidate, *candidates[:rank], *candidates[rank + 1 :]]
+            candidates[rank] = candidate._replace(problem=doubt)
         return candidates
 
     def _suitable(self) -> list[Distribution]:
@@ -145,6 +150,17 @@ class Column:
                 "Choose one with fewer parameters."
             )
 
+    def _doubt(self, candidate: Candidate) -> str:
+        if self._ends_too_soon(candidate):
+            return "ends too near the recorded extreme"
+        # Gauges miss the least amounts, which favours the log-normal however wrong its tail is.
+        if self.zero_mass:
+            passing = candidate.distribution.sf(self.y.max(), *candidate.estimate.params)
+            expected = np.sum(self.counts * in_season([passing], self.seasons)[0])
+            if np.exp(-expected) < 1e-3:
+                return f"expects {expected:.0f} values above the record"
+        return ""
+
     def _ends_too_soon(self, candidate: Candidate) -> bool:
         """Tell whether an estimated end of the support crowds the most extreme value.
 
@@ -154,7 +170,7 @@ class Column:
         distribution, params = candidate.distribution, candidate.estimate.params
         for p, fixed_end in enumerate(distribution.support):
             end = distribution.ppf(p, *params)
-            if np.any(np.isfinite(end) & (end != fixed_end)) and distribution.name != "bernoulli":
+            if np.any(np.isfinite(end) & (end != fixed_end)):
                 gaps = np.abs(in_season([end], self.seasons)[0] - self.y)
                 nearest = np.sort(np.repeat(gaps, np.minimum(self.counts, 10).astype(int)))[:10]
                 if nearest[0] < nearest[-1] / 3:

@@ -49,6 +49,15 @@ def test_auto_refuses_an_end_that_the_next_record_would_pass(record):
     assert "too near" in results.loc["gev", "note"]
 
 
+def test_auto_refuses_a_tail_of_rain_that_the_record_contradicts():
+    rain = load_fort_collins()["prcp"]
+    model = ParametricCDF().fit(rain)
+    results = model.results_.set_index("distribution")
+    assert results["aic"].idxmin() == "zero_inflated_log_normal"
+    assert "above the record" in results.loc["zero_inflated_log_normal", "note"]
+    assert model.sample(len(rain), random_state=0)["prcp"].max() < 2 * rain.max()
+
+
 def test_auto_accepts_an_end_far_from_the_record():
     assert ParametricCDF().fit(draws("gev", params=(0, 1, -0.15))).distributions_ == ["gev"]
 
