@@ -2,15 +2,17 @@
 
 import numpy as np
 
-from skcopula._calendar import DAILY, on_full_calendar
+from skcopula._calendar import DAILY, infer_step, on_full_calendar
 from skcopula._input import Table, read_table
 from skcopula._typing import Data
+
+_WHO = "A contract"
 
 
 def read_rain(data: Data, column: str = "prcp") -> Table:
     """Return daily rain on a full calendar: `column` if the data has it, else every column."""
     table = read_table(data)
-    table.require_dates("A contract")
+    dates = table.require_dates(_WHO)
     if column in table.names and table.columns is not None:
         position = [table.names.index(column)]
         table = Table(table.values[:, position], table.columns[position], table.index)
@@ -21,4 +23,10 @@ def read_rain(data: Data, column: str = "prcp") -> Table:
             "rain is never negative. Replace a code for a missing value with NaN, and leave out "
             "columns that are not rain."
         )
-    return on_full_calendar(table, "A contract", DAILY)[0]
+    if (np.diff(dates.asi8) == np.timedelta64(1, "D") // np.timedelta64(1, dates.unit)).all():
+        return Table(table.values, table.columns, dates)  # spares long simulations a sort
+    unit, count = infer_step(dates)
+    if unit != "s" or 86_400 % count:
+        return on_full_calendar(table, _WHO, DAILY)[0]
+    table = on_full_calendar(table, _WHO)[0]
+    return read_table(table.wrap(table.values).resample("D").sum(min_count=86_400 // count))

@@ -131,6 +131,12 @@ class IndexContract(Saveable):
         """The number of dekads from New Year to the end of the latest possible season."""
         return self._window[-1] + sum(phase.dekads for phase in self.phases)
 
+    @property
+    def _season_terms(self) -> tuple:
+        """The terms that `_index` depends on."""
+        lengths = [phase.dekads for phase in self.phases]
+        return self._window, self.sowing_threshold, self.dekad_cap, lengths
+
     def _index(self, dekads: Array) -> Array:
         """Turn whole years of dekad sums into an array (..., year, 1 + phase) of seasons.
 

@@ -115,7 +115,8 @@ def members_of(generator: Any) -> list[Any]:
 
 def column_names(labels: Iterable[Any]) -> list[str]:
     """Return labels as text: stations are often known by number, and a Series by nothing."""
-    return ["rain" if label is None else str(label) for label in labels]
+    labels = list(labels)
+    return ["rain"] if labels in ([None], [0]) else list(map(str, labels))
 
 
 def own_columns(model: Any, record: Data) -> Data:
@@ -138,7 +139,7 @@ def own_covariates(model: Any, given: Data = None) -> Data:
 def contracts_by_site(contract: Any, sites: Sequence[str]) -> dict[str, Any]:
     """Return the contract of each insured site, given one for all or a dict by site."""
     given = contract if isinstance(contract, Mapping) else dict.fromkeys(sites, contract)
-    contracts = dict(zip(column_names(given), given.values(), strict=True))
+    contracts = {str(site): terms for site, terms in given.items()}
     if not contracts:
         raise ValueError("Nothing is insured: a contract is needed, and a column of rain for it.")
     for site, value in contracts.items():

@@ -10,7 +10,7 @@ import pandas as pd
 from skcopula._summary import Summary
 from skcopula._typing import Array
 from skcopula.persistence import Saveable
-from skcopula.weather._check_moments import count, mean, quantile, ratio
+from skcopula.weather._check_moments import count, mean, quantile, ratio, sd
 
 _LEVEL = 0.05
 _TAIL = 0.05  # the share of records, at each end, that `_surprise` smooths
@@ -42,9 +42,10 @@ class SimulationCheck(Saveable):
         """A row for each ``check``, ``column`` and ``statistic``.
 
         ``observed`` is the record's value; ``simulated``, ``lower`` and ``upper`` are the mean
-        and the central 95% of the simulated records'. ``pvalue`` is the two-sided predictive
-        p-value of this statistic alone, and ``adjusted_pvalue`` allows for all the others.
-        ``failed`` is true where that is at most 0.05.
+        and the central 95% of the simulated records', and ``z`` is the record's distance from
+        that mean in their standard deviations. ``pvalue`` is the two-sided predictive p-value of
+        this statistic alone, and ``adjusted_pvalue`` allows for all the others. ``failed`` is
+        true where that is at most 0.05.
         """
         table = pd.DataFrame(self.labels, columns=["check", "column", "statistic"])
         # Rounding makes ties of values that differ only in the order of summation.
@@ -58,6 +59,7 @@ class SimulationCheck(Saveable):
             simulated=mean(self.simulated),
             lower=quantile(self.simulated, _LEVEL / 2),
             upper=quantile(self.simulated, 1 - _LEVEL / 2),
+            z=_standard_scores(pooled),
             pvalue=pvalue,
             adjusted_pvalue=adjusted,
             failed=adjusted <= _LEVEL,
@@ -115,6 +117,12 @@ def _describe(row: Any) -> str:
         f"  - {row.statistic} ({row.column}) is too {direction}: {row.simulated:.4g} simulated "
         f"(95%: {row.lower:.4g} to {row.upper:.4g}), {row.observed:.4g} recorded."
     )
+
+
+def _standard_scores(pooled: Array) -> Array:
+    distance, spread = (pooled[:, 0] - mean(pooled[:, 1:])).round(9), sd(pooled[:, 1:])
+    with np.errstate(divide="ignore"):
+        return distance / np.where(distance == 0, 1, spread)
 
 
 def _adjusted_pvalues(pooled: Array, sizes: Array) -> Array:

@@ -1,0 +1,199 @@
+"""From a contract and a record to a quote."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from skcopula._input import Table, as_frame, check_count, read_table
+from skcopula._memory import check_size
+from skcopula._parallel import run_tasks
+from skcopula._random import spawn_seeds
+from skcopula._typing import Array, Data, Seed
+from skcopula.insurance._rain import read_rain
+from skcopula.insurance._simulation import SeasonSimulator
+from skcopula.insurance.contract import IndexContract
+from skcopula.insurance.phase import check_amount
+from skcopula.insurance.quote import Quote, check_loading
+from skcopula.weather._covariates import are_names, split_columns
+from skcopula.weather.check import (
+    column_names,
+    contracts_by_site,
+    is_fitted,
+    members_of,
+    own_columns,
+    own_covariates,
+)
+from skcopula.weather.ensemble import BootstrapEnsemble
+from skcopula.weather.glm import GLMRainfall
+
+# Whatever n_years is, the checks need a good many seasons, and each refit needs several times
+# the record's, or chance would hide the differences between refits.
+_SEASONS_FOR_CHECKS = 2000
+_RECORDS_FOR_EACH_REFIT = 4
+
+
+def price(
+    contract: IndexContract | Mapping[Any, IndexContract],
+    record: Data,
+    generator: Any = None,
+    n_years: int = 10_000,
+    random_state: Seed = None,
+    *,
+    n_refits: int = 100,
+    loading: float = 0.1,
+    risk_level: float = 0.99,
+    covariates: Data = None,
+    given: Data = None,
+    policies: Mapping[Any, float] | None = None,
+    n_jobs: int | None = None,
+    verbose: bool = False,
+) -> Quote:
+    """Price a contract from simulated seasons, allowing for the shortness of the record.
+
+    Parameters
+    ----------
+    contract : IndexContract, or dict of them by site
+    record : Series or DataFrame
+        Dated rain in mm. Of a frame, the column ``"prcp"`` is insured if there is one; otherwise
+        each column is a site, and the quote is for the portfolio.
+    generator : weather generator, default=GLMRainfall()
+        It is left unchanged. Copies of it are fitted to the record, unless it is a fitted
+        `BootstrapEnsemble`, or is fitted and `n_refits` is 0.
+    n_years : int, default=10_000
+        The number of seasons in the distribution of payouts.
+    random_state : int, Generator or RandomState, optional
+    n_refits : int, default=100
+        Fits to resampled years, which carry the parameters' uncertainty into the price; 0 leaves
+        it out. A `BootstrapEnsemble` brings its own number.
+    loading, risk_level : float, default=0.1 and 0.99
+        The premium is the expected payout, plus `loading` times the amount by which the expected
+        shortfall at `risk_level` exceeds it.
+    covariates : Series, DataFrame or list of str, optional
+        Their recorded values, for the fit, as in `GLMRainfall.fit`. A fitted generator brings
+        its own.
+    given : dict, Series or DataFrame, optional
+        The covariates of the season to price: values to hold, such as ``{"oni": 1.5}``, or dated
+        values that cover one season. By default recorded years are resampled.
+    policies : dict, optional
+        The number of policies at each site; 1 where not given.
+    n_jobs : int, optional
+    verbose : bool, default=False
+        Show progress bars.
+
+    Returns
+    -------
+    Quote
+    """
+    check_count("n_years", n_years, minimum=2)
+    if check_count("n_refits", n_refits, minimum=0) == 1:
+        raise ValueError("n_refits must be 0, or at least 2 for the refits to be compared.")
+    check_loading(loading, risk_level)
+    generator = GLMRainfall() if generator is None else generator
+    record, covariates, rain = _read(record, covariates, generator)
+    if given is not None and covariates is None:
+        raise ValueError("given needs a model with covariates: pass their record in covariates=.")
+    assert rain.columns is not None
+    sites = column_names(rain.columns)
+    contracts = contracts_by_site(contract, sites)
+    counts = _read_policies(policies or {}, contracts)
+    check_size(3 * n_years * sum(len(c.phases) + 1 for c in contracts.values()), "This quote")
+
+    fit_seed, seed, check_seed = spawn_seeds(random_state, 3)
+    options = {"n_jobs": n_jobs, "verbose": verbose}
+    generator = _fit(generator, record, covariates, n_refits, fit_seed, options)
+    members, columns = members_of(generator), column_names(record.columns)
+
+    def simulate(n_seasons: int, given: Data, seed: int) -> dict[str, Array]:
+        simulator = SeasonSimulator(columns, contracts, -(-n_seasons // len(members)), given)
+        tasks = list(zip(members, spawn_seeds(seed, len(members)), strict=True))
+        by_site = zip(*run_tasks(simulator, tasks, n_jobs, verbose), strict=True)
+        return {site: np.stack(runs, 1) for site, runs in zip(contracts, by_site, strict=True)}
+
+    record_years = int(np.count_nonzero(~np.isnan(rain.values).all(axis=1))) // 365
+    least = _RECORDS_FOR_EACH_REFIT * max(record_years, 1) * len(members) * (len(members) > 1)
+    simulated = simulate(max(n_years, least, _SEASONS_FOR_CHECKS), given, seed)
+    # The record holds all kinds of year, so a scenario's seasons cannot be checked against it.
+    usual = simulated if given is None else simulate(_SEASONS_FOR_CHECKS, None, check_seed)
+    recorded = {}
+    for site, terms in contracts.items():
+        years, seasons = terms._recorded_seasons(rain)
+        recorded[site] = years.to_numpy(), seasons[sites.index(site)]
+    return Quote(
+        contracts=contracts,
+        policies=counts,
+        generator=generator,
+        scenario=_describe(given),
+        n_years=n_years,
+        loading=loading,
+        risk_level=risk_level,
+        _simulated=simulated,
+        _usual=usual,
+        _recorded=recorded,
+        _seed=check_seed,
+    )
+
+
+def _read(record: Data, covariates: Data, generator: Any) -> tuple[pd.DataFrame, Data, Table]:
+    """Return the generator's part of the record, its covariates, and the insurable rain."""
+    if isinstance(covariates, Mapping):
+        raise ValueError(
+            f"covariates are the recorded, dated values. To price a season in which they are "
+            f"known, pass given={dict(covariates)}."
+        )
+    if are_names(covariates):
+        record, covariates = split_columns(record, list(covariates))
+    record = as_frame(record)
+    if is_fitted(generator):
+        model = members_of(generator)[0]
+        record = own_columns(model, record)
+        read_table(record, model)
+        covariates = own_covariates(model) if covariates is None else covariates
+    # A generator of several variables names its column of rain, and needs the others too.
+    name = getattr(getattr(generator, "generator", generator), "rain", None)
+    rain = read_rain(record, name if isinstance(name, str) else "prcp")
+    whole = is_fitted(generator) or isinstance(name, str)
+    return record if whole else record[rain.columns], covariates, rain
+
+
+def _fit(
+    generator: Any, record: Data, covariates: Data, n_refits: int, seed: int, options: dict
+) -> Any:
+    """Return the fitted generator or ensemble that simulates the seasons."""
+    if is_fitted(generator):
+        if hasattr(generator, "estimators_") or not n_refits:
+            return generator
+        dates = np.asarray(read_table(record).dates).astype(generator.first_date_.dtype)
+        if (dates.min(), dates.max()) != (generator.first_date_, generator.last_date_):
+            warnings.warn(
+                "The generator was fitted to other dates than this record's, so it is used as it "
+                "is, without parameter uncertainty. To include that, pass a fitted "
+                "BootstrapEnsemble, or an unfitted generator to be fitted to this record.",
+                stacklevel=3,
+            )
+            return generator
+    generator = clone(generator)
+    if n_refits and not isinstance(generator, BootstrapEnsemble):
+        generator = BootstrapEnsemble(generator, n_refits, **options)
+    if getattr(generator, "random_state", 0) is None:
+        generator.set_params(random_state=seed % 2**32)
+    return generator.fit(record, covariates=covariates)
+
+
+def _read_policies(policies: Mapping[Any, float], contracts: Mapping[str, Any]) -> dict[str, float]:
+    counts = dict.fromkeys(contracts, 1.0)
+    for site, count in zip(map(str, policies), policies.values(), strict=True):
+        if site not in contracts:
+            raise ValueError(f"policies names {site!r}, but the insured sites are {list(counts)}.")
+        check_amount(f"The number of policies at {site!r}", count, positive=True)
+        counts[site] = float(count)
+    return counts
+
+
+def _describe(given: Data) -> str:
+    if isinstance(given, Mapping):
+        return ", ".join(f"{name} = {value:g}" for name, value in given.items())
+    return "" if given is None else "the dated covariates"
