@@ -17,7 +17,9 @@ from skcopula.weather import check_simulation
 def draft_contract(rain: pd.Series) -> IndexContract:
     """Open the window as the wettest four months begin, and scale the terms to their rain."""
     monthly = 30 * rain.groupby(rain.index.month).mean()
-    following = {month: monthly[[(month + k - 1) % 12 + 1 for k in range(4)]] for month in monthly.index}
+    following = {
+        month: monthly[[(month + k - 1) % 12 + 1 for k in range(4)]] for month in monthly.index
+    }
     season = max(following.values(), key=sum)
     opens, _, closes, _ = season.index
     typical = float(season.mean())
