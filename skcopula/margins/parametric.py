@@ -85,7 +85,7 @@ class ParametricCDF(Margin):
         if self.seasonal:
             dates = table.require_dates("ParametricCDF(seasonal=True)")
             self.step_, self.last_date_ = infer_step(dates), dates.values.max().astype("M8[s]")
-            seasons, fitter = season_of(dates, self.step_), SeasonalFitter(n_seasons(self.step_))
+            seasons, fitter = season_of(dates, self.step_), SeasonalFitter(self.step_)
         columns = [Column(table, j, seasons, fitter) for j in range(len(choices))]
         ranked = []
         for column, choice in zip(columns, choices, strict=True):

@@ -16,7 +16,7 @@ from skcopula.distributions import (
     get_distribution,
     with_zero_mass,
 )
-from skcopula.margins.parametric_seasons import Estimate, SeasonalFitter
+from skcopula.margins.parametric_seasons import Estimate, Rows, SeasonalFitter
 
 
 class Candidate(NamedTuple):
@@ -126,7 +126,9 @@ class Column:
             params, loglik, converged = fit_constant(self.y, self.counts)
             estimate = Estimate(params, len(params), converged)
         else:
-            estimate = self.fitter.fit(distribution, method, self.y, self.counts, self.seasons)
+            estimate = self.fitter.fit(
+                distribution, method, Rows(self.y, self.counts, self.seasons)
+            )
             params_by_row = in_season(estimate.params, self.seasons)
             loglik = float(self.counts @ distribution.logpdf(self.y, *params_by_row))
         problem = ""

@@ -1,5 +1,6 @@
 """Parameters that follow the year, kept as a value for each of 365 days or of 12 months."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,15 +17,30 @@ from skcopula.distributions import (
 )
 from skcopula.smoothing import Design, Seasonal, fit_distribution, make_design, to_values
 
-# The penalty decides how many of these are used. Twelve months can tell five harmonics apart.
-_HARMONICS = {365: 6, 12: 5}
-# A shape rests on the few values in the tails, which cannot show a quick change.
-_SHAPE_HARMONICS = 2
+
+class Cycle(NamedTuple):
+    """The most harmonics that a parameter may have, and the values that each of them needs."""
+
+    harmonics: int
+    values_each: int
+
+
+# The penalty decides how much of a cycle is used, but cannot save a short record from a spread
+# that shrinks onto a few values. A shape rests on the tails alone, so it needs still more.
+_LEVEL, _SPREAD, _SHAPE, _CONSTANT = Cycle(6, 8), Cycle(6, 60), Cycle(2, 300), Cycle(0, 1)
+_SPREAD_NAMES = ("sigma", "scale", "shape", "phi")
 # The distributions whose skewness follows the year in a fit by moments. One outlier can carry a
 # season's skewness to where they have a sharp edge, or out of their reach.
 _SKEWNESS_LIMITS = {"skew_normal": (-0.9, 0.9), "gev": (-0.9, np.inf)}
 _NORMAL = DISTRIBUTIONS["normal"]
-_LEVELS = ("mu", "sigma", "loc", "scale", "shape", "phi")
+
+
+class Rows(NamedTuple):
+    """Values, how often each occurs, and in which part of the year."""
+
+    y: Array
+    counts: Array
+    seasons: Array
 
 
 class Estimate(NamedTuple):
@@ -53,93 +69,91 @@ def recorded_seasons(seasons: Array, size: int) -> Array:
 
 
 class SeasonalFitter:
-    """Fits annual cycles to values ``y`` that occur ``counts`` times in ``seasons``."""
+    """Fits annual cycles of parameters to data with the time step ``step``."""
 
-    def __init__(self, size: int) -> None:
-        year = np.arange("2001", "2002", dtype="M8[M]" if size == 12 else "M8[D]").astype("M8[s]")
-        frame = pd.DataFrame(index=pd.DatetimeIndex(year))
-        self.level, self.shape = (
-            make_design([Seasonal(harmonics).fit(year)], frame)
-            for harmonics in (_HARMONICS[size], _SHAPE_HARMONICS)
-        )
-        self.constant = make_design([], frame)
+    def __init__(self, step: Step) -> None:
+        monthly = n_seasons(step) == 12
+        year = np.arange("2001", "2002", dtype="M8[M]" if monthly else "M8[D]").astype("M8[s]")
+        # Twelve months cannot show the sixth harmonic.
+        term = Seasonal(5 if monthly else _LEVEL.harmonics).fit(year)
+        self.year = make_design([term], pd.DataFrame(index=pd.DatetimeIndex(year)))
 
-    def fit(self, distribution: Distribution, method: str, *rows: Array) -> Estimate:
-        """Fit by "mle" or "moments" to the rows ``y, counts, seasons``."""
-        y, counts, seasons = rows
+    def fit(self, distribution: Distribution, method: str, rows: Rows) -> Estimate:
+        """Fit by "mle" or "moments"."""
         if not distribution.parameters:
             return Estimate((), 0, True)
         if isinstance(distribution, ZeroInflated):
-            amount = self.fit(distribution.base, method, *(column[y != 0] for column in rows))
-            zeros = self._occurrence(y == 0, counts, seasons)
+            amount = self.fit(distribution.base, method, Rows(*(x[rows.y != 0] for x in rows)))
+            zeros = self._occurrence(rows.y == 0, rows)
             return _joined(amount.params + zeros.params, amount, zeros)
         if distribution.name == "bernoulli":
-            return self._occurrence(y == 1, counts, seasons)
+            return self._occurrence(rows.y == 1, rows)
         if method == "moments":
-            return self._moments(distribution, *rows)
+            return self._moments(distribution, rows)
         # Where seasonal shapes are too much for the data, constant ones may not be.
-        for shape in (self.shape, self.constant):
-            designs = [self.level if p.name in _LEVELS else shape for p in distribution.parameters]
-            estimate = _regress(distribution, designs, *rows)
-            if estimate.converged:
+        for shape in (_SHAPE, _CONSTANT):
+            rest = [
+                _SPREAD if p.name in _SPREAD_NAMES else shape for p in distribution.parameters[1:]
+            ]
+            estimate = self._regress(distribution, [_LEVEL, *rest], rows)
+            if estimate.converged or shape not in rest:
                 break
         return estimate
 
-    def _occurrence(self, events: Array, counts: Array, seasons: Array) -> Estimate:
-        totals = np.bincount(2 * seasons + events, counts)
+    def _occurrence(self, events: Array, rows: Rows) -> Estimate:
+        totals = np.bincount(2 * rows.seasons + events, rows.counts)
         cells = np.flatnonzero(totals)
-        rows = (cells % 2.0, totals[cells], cells // 2)
-        return _regress(DISTRIBUTIONS["bernoulli"], [self.level], *rows)
+        pooled = Rows(cells % 2.0, totals[cells], cells // 2)
+        return self._regress(DISTRIBUTIONS["bernoulli"], [_LEVEL], pooled)
 
-    def _moments(self, distribution: Distribution, y: Array, *rows: Array) -> Estimate:
+    def _moments(self, distribution: Distribution, rows: Rows) -> Estimate:
         """Smooth the moments over the year, and match them in each part of it.
 
         The normal and gamma likelihoods serve only as estimating equations: their solutions are
         the mean and variance whatever the distribution of the data.
         """
-        counts, seasons = rows
         size = len(distribution.parameters)
-        if distribution.support[0] == 0 and y.min() > 0:
-            mean, sd, parts = self._positive_mean_and_sd(y, *rows)
+        if distribution.support[0] == 0 and rows.y.min() > 0:
+            mean, sd, parts = self._positive_mean_and_sd(rows)
             parts = parts[:size]
         else:
-            parts = [_regress(_NORMAL, [self.level, self.level], y, *rows)]
+            parts = [self._regress(_NORMAL, [_LEVEL, _SPREAD], rows)]
             mean, sd = parts[0].params
-        z = (y - mean[seasons]) / sd[seasons]
-        moments = Moments(mean, sd**2, *np.average([z**3, z**4 - 3], axis=1, weights=counts))
-        if distribution.name in _SKEWNESS_LIMITS:
-            skew = _regress(_NORMAL, [self.shape, self.constant], z**3, *rows)
-            moments = moments._replace(
-                skewness=skew.params[0].clip(*_SKEWNESS_LIMITS[distribution.name])
-            )
-            parts.append(_less_one(skew))
+        z = (rows.y - mean[rows.seasons]) / sd[rows.seasons]
+        _, _, skewness, kurtosis = sample_moments(z, rows.counts)
+        if limits := _SKEWNESS_LIMITS.get(distribution.name):
+            cubes = self._regress(_NORMAL, [_SHAPE, _CONSTANT], rows._replace(y=z**3))
+            skewness = cubes.params[0].clip(*limits)
+            parts.append(_less_one(cubes))
         elif size > 2:
             parts.append(Estimate((), 1, True))
-        return _joined(np.broadcast_arrays(*distribution.from_moments(moments)), *parts)
+        params = distribution.from_moments(Moments(mean, sd**2, skewness, kurtosis))
+        return _joined(np.broadcast_arrays(*params), *parts)
 
-    def _positive_mean_and_sd(
-        self, y: Array, counts: Array, seasons: Array
-    ) -> tuple[Array, Array, list[Estimate]]:
-        level = _regress(DISTRIBUTIONS["gamma"], [self.level, self.constant], y, counts, seasons)
+    def _positive_mean_and_sd(self, rows: Rows) -> tuple[Array, Array, list[Estimate]]:
+        level = self._regress(DISTRIBUTIONS["gamma"], [_LEVEL, _CONSTANT], rows)
         mean = level.params[0]
-        relative = y / mean[seasons]
+        relative = rows.y / mean[rows.seasons]
         # Heavy tails say less about a variance than normal ones; unweighted, it would be too rough.
-        weights = counts * 2 / (2 + max(sample_moments(relative, counts).kurtosis, 0))
-        spread = _regress(_NORMAL, [self.constant, self.level], relative, weights, seasons)
+        weights = rows.counts * 2 / (2 + max(sample_moments(relative, rows.counts).kurtosis, 0))
+        spread = self._regress(_NORMAL, [_CONSTANT, _SPREAD], Rows(relative, weights, rows.seasons))
         return mean, mean * spread.params[1], [_less_one(level), _less_one(spread)]
 
+    def _regress(self, distribution: Distribution, cycles: list[Cycle], rows: Rows) -> Estimate:
+        designs = [self._design(cycle, int(rows.counts.sum())) for cycle in cycles]
+        by_row = [d._replace(matrix=d.matrix.T.take(rows.seasons, axis=1).T) for d in designs]
+        fit = fit_distribution(distribution, rows.y, by_row, weights=rows.counts, max_iter=60)
+        predictors = [design.matrix @ coef for design, coef in zip(designs, fit.coefs, strict=True)]
+        params = tuple(to_values(distribution.parameters, predictors))
+        return Estimate(params, float(fit.edf.sum()), fit.converged)
 
-def _regress(
-    distribution: Distribution, designs: list[Design], y: Array, counts: Array, seasons: Array
-) -> Estimate:
-    by_row = [design._replace(matrix=design.matrix.T.take(seasons, axis=1).T) for design in designs]
-    fit = fit_distribution(distribution, y, by_row, weights=counts, max_iter=60)
-    predictors = [design.matrix @ coef for design, coef in zip(designs, fit.coefs, strict=True)]
-    params = tuple(to_values(distribution.parameters, predictors))
-    return Estimate(params, float(fit.edf.sum()), fit.converged)
+    def _design(self, cycle: Cycle, n_values: int) -> Design:
+        width = 1 + 2 * min(cycle.harmonics, n_values // cycle.values_each)
+        penalties = [self.year.penalties[0][:width]] if width > 1 else []
+        return Design(self.year.matrix[:, :width], penalties)
 
 
-def _joined(params: tuple, *parts: Estimate) -> Estimate:
+def _joined(params: Sequence, *parts: Estimate) -> Estimate:
     n_params = sum(part.n_params for part in parts)
     return Estimate(tuple(params), n_params, all(part.converged for part in parts))
 

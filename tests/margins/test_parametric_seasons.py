@@ -51,6 +51,12 @@ def test_no_cycle_is_invented():
     assert model.results_["n_params"].item() < 6
 
 
+def test_a_short_record_is_not_overfitted():
+    X, params = simulate("normal", MONTHS)
+    model = ParametricCDF("normal", seasonal=True).fit(X[:24])
+    assert model.score(X[24:]) > stats.norm.logpdf(X["y"], *params).mean() - 0.3
+
+
 def test_auto_looks_past_the_cycle():
     X, _ = simulate("gamma")
     assert ParametricCDF(seasonal=True).fit(X).distributions_ == ["gamma"]
