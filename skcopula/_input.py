@@ -237,6 +237,15 @@ def has_zero_mass(column: Array) -> bool:
     return bool(zeros >= max(2, 0.01 * np.count_nonzero(column >= 0)) and not (column < 0).any())
 
 
+def column_position(column: Any, names: list[str], argument: str) -> int:
+    """Return the position of a column that an `argument` gives by name or by position."""
+    if isinstance(column, str) and column in names:
+        return names.index(column)
+    if isinstance(column, Integral) and 0 <= int(column) < len(names):
+        return int(column)
+    raise ValueError(f"{argument} names the column {column!r}, but the columns are {names}.")
+
+
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
     """Raise an error unless a parameter is one of its choices."""
     if not any(np.ndim(value) == 0 and value == choice for choice in choices):

@@ -74,8 +74,11 @@ class Margin(Saveable, OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return tags
 
 
-def mean_score(log_densities: Array) -> float:
+def mean_score(log_densities: Array, weights: Array | None = None) -> float:
     """Return the mean over the rows that are not gaps."""
-    if np.isnan(log_densities).all():
+    counted = ~np.isnan(log_densities) & (True if weights is None else weights > 0)
+    if not counted.any():
         raise ValueError("Every row has a missing value, so there is nothing to score.")
-    return float(np.nanmean(log_densities))
+    return float(
+        np.average(log_densities[counted], weights=None if weights is None else weights[counted])
+    )
