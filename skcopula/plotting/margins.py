@@ -1,0 +1,138 @@
+"""A fitted margin against the data: density and quantiles."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from skcopula._calendar import year_fraction
+from skcopula._input import Table, read_table
+from skcopula._typing import Array, Data
+from skcopula.margins.base import Margin
+from skcopula.plotting._axes import get_axes
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_N_DATES = 120
+
+
+def plot_margin_density(
+    margin: Margin, X: Data, column: str | int = 0, ax: "Axes | None" = None
+) -> "Axes":
+    """Draw a column's histogram under its fitted density.
+
+    A seasonal density is averaged over the dates of ``X``. Of a column with a mass at zero, the
+    positive values are drawn, and the legend gives the shares of zeros.
+
+    Parameters
+    ----------
+    margin : EmpiricalCDF or ParametricCDF
+        Fitted.
+    X : DataFrame or array
+        With the columns that the margin was fitted to.
+    column : str or int, default=0
+    ax : Axes, optional
+    """
+    view = _ColumnView(margin, X, column)
+    values, labels, wet = view.values, ["Data", "Fit"], 1.0
+    if margin.zero_mass_[view.position]:
+        values, wet = values[values > 0], 1 - view.cdf(np.zeros(1))[0]
+        labels = [f"Data, {np.mean(view.values == 0):.1%} zero", f"Fit, {1 - wet:.1%} zero"]
+    ax = get_axes(ax)
+    heights, edges, _ = ax.hist(values, _bins(values), density=True, color="0.8", label=labels[0])
+    grid = np.linspace(values.min(), edges[-1], 400)
+    ax.plot(grid, view.density(grid) / wet, label=labels[1])
+    ax.set(xlabel=view.name, ylabel="Density")
+    if wet < 1:  # on a linear scale, the first bars would hide the tail
+        heights = np.asarray(heights)
+        ax.set(yscale="log", ylim=(heights[heights > 0].min() / 3, 3 * heights.max()))
+    ax.legend()
+    return ax
+
+
+def plot_margin_qq(
+    margin: Margin, X: Data, column: str | int = 0, ax: "Axes | None" = None
+) -> "Axes":
+    """Draw a column's sorted values against the fitted quantiles, in the column's units.
+
+    A seasonal distribution is averaged over the dates of ``X``. An `EmpiricalCDF` fits its own
+    record exactly, but for its tails, so give it data that it has not seen.
+
+    Parameters
+    ----------
+    margin : EmpiricalCDF or ParametricCDF
+        Fitted.
+    X : DataFrame or array
+        With the columns that the margin was fitted to.
+    column : str or int, default=0
+    ax : Axes, optional
+    """
+    view = _ColumnView(margin, X, column)
+    n = len(view.values)
+    ax = get_axes(ax)
+    expected = view.quantiles(np.arange(1, n + 1) / (n + 1))
+    ax.plot(expected, np.sort(view.values), ".", markersize=4, rasterized=n > 10_000)
+    ax.axline((expected[0], expected[0]), slope=1, color="0.4", linewidth=1)
+    ax.set(xlabel=f"Fitted quantile of {view.name}", ylabel=f"Recorded {view.name}")
+    return ax
+
+
+class _ColumnView:
+    """One column of a margin, averaged over dates that are spread like those of the data."""
+
+    def __init__(self, margin: Margin, X: Data, column: str | int) -> None:
+        self.margin, self.table = margin, read_table(X, margin)
+        names = self.table.names
+        if column not in names and column not in range(len(names)):
+            raise ValueError(f"column must be one of {names}, or a position; got {column!r}.")
+        self.position = names.index(column) if isinstance(column, str) else column
+        self.name, values = names[self.position], self.table.values[:, self.position]
+        self.values, self.dates = values[~np.isnan(values)], None
+        if not self.values.size:
+            raise ValueError(f"There is nothing to plot: column {self.name!r} is all gaps.")
+        if getattr(margin, "seasonal", False):
+            dates = self.table.require_dates("A seasonal margin")[~np.isnan(values)]
+            ranks = ((np.arange(_N_DATES) + 0.5) / _N_DATES * len(dates)).astype(int)
+            self.dates = dates[np.argsort(year_fraction(dates))[ranks]]
+
+    def cdf(self, x: Array) -> Array:
+        return self._unstack(self.margin.transform_interval(self._stack(x))[1], x).mean(axis=0)
+
+    def density(self, x: Array) -> Array:
+        return np.exp(self._unstack(self.margin.log_density(self._stack(x)), x)).mean(axis=0)
+
+    def quantiles(self, p: Array) -> Array:
+        """Return the quantiles at rising probabilities."""
+        if self.dates is None:
+            return self._by_date(p)[0]
+        levels = special.ndtr(np.linspace(*special.ndtri(p[[0, -1]]), 15))
+        grid = np.unique(self._by_date(levels))
+        return np.interp(p, self.cdf(grid), grid)
+
+    def _by_date(self, p: Array) -> Array:
+        return self._unstack(self.margin.inverse_transform(self._stack(p)), p)
+
+    def _stack(self, x: Array) -> Data:
+        """Return data that holds x on each date, with gaps in the other columns."""
+        copies = 1 if self.dates is None else len(self.dates)
+        values = np.full((copies * len(x), len(self.table.names)), np.nan)
+        values[:, self.position] = np.tile(x, copies)
+        index = pd.RangeIndex(len(x)) if self.dates is None else self.dates.repeat(len(x))
+        return Table(values, self.table.columns, index).wrap(values)
+
+    def _unstack(self, result: Data, x: Array) -> Array:
+        return np.asarray(result)[:, self.position].reshape(-1, len(x))
+
+
+def _bins(values: Array) -> Array:
+    """Return edges that fall between rounded readings, so that no bin catches one extra."""
+    levels = np.unique(values)
+    if len(levels) < 2:
+        return levels[0] + np.array([-0.5, 0.5])
+    span, gaps = np.ptp(levels), np.diff(levels)
+    resolution = gaps[gaps < 1.5 * np.median(gaps)].mean()
+    n_bins = np.clip(np.sqrt(len(values)), 8, 50)
+    width = resolution * np.ceil(span / n_bins / resolution)
+    return levels[0] - resolution / 2 + width * np.arange((span + resolution / 2) // width + 2)
