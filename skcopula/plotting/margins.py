@@ -41,7 +41,7 @@ def plot_margin_density(
         values, wet = values[values > 0], 1 - view.cdf(np.zeros(1))[0]
         labels = [f"Data, {np.mean(view.values == 0):.1%} zero", f"Fit, {1 - wet:.1%} zero"]
     ax = get_axes(ax)
-    heights, edges, _ = ax.hist(values, _bins(values), density=True, color="0.8", label=labels[0])
+    heights, edges, _ = ax.hist(values, list(_bins(values)), density=True, color="0.8", label=labels[0])
     grid = np.linspace(values.min(), edges[-1], 400)
     ax.plot(grid, view.density(grid) / wet, label=labels[1])
     ax.set(xlabel=view.name, ylabel="Density")
@@ -107,7 +107,7 @@ class _ColumnView:
         """Return the quantiles at rising probabilities."""
         if self.dates is None:
             return self._by_date(p)[0]
-        levels = special.ndtr(np.linspace(*special.ndtri(p[[0, -1]]), 15))
+        levels = special.ndtr(np.linspace(special.ndtri(p[0]), special.ndtri(p[-1]), 15))
         grid = np.unique(self._by_date(levels))
         return np.interp(p, self.cdf(grid), grid)
 
