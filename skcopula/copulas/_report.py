@@ -1,0 +1,114 @@
+"""A fitted copula in words."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from skcopula._summary import Summary
+from skcopula.copulas.sample import Sample
+from skcopula.families import Copula
+
+_LEAST_TAIL = 0.0005  # smaller coefficients would print as zero
+
+
+def title(copula: Copula) -> str:
+    """Name a copula, as in "clayton copula rotated 270°"."""
+    return f"{copula.family.name} copula" + (
+        f" rotated {copula.rotation}°" if copula.rotation else ""
+    )
+
+
+def describe(model: Any) -> Summary:
+    """Return the summary of a fitted bivariate estimator."""
+    copula, (first, second) = model.copula_, model._column_labels
+    estimates = pd.DataFrame(
+        {
+            "estimate": {**model.params_, "Kendall's tau": model.tau_},
+            "std error": {**model.std_errors_, "Kendall's tau": model.tau_std_error_},
+            "p-value": {**model.pvalues_, "Kendall's tau": model.tau_pvalue_},
+        }
+    )
+    tails = pd.DataFrame(
+        model.tail_dependence_,
+        [f"low {first}", f"high {first}"],
+        [f"low {second}", f"high {second}"],
+    )
+    return Summary(
+        f"The {title(copula)}",
+        _how_fitted(model),
+        ("Parameters", estimates.dropna(axis="columns", how="all")),
+        ("Tail dependence", tails),
+        _in_words(model.tau_, tails),
+        "" if model.converged_ else why_not_converged(copula, [first, second]),
+    )
+
+
+def _how_fitted(model: Any) -> str:
+    if not model.n_obs_:
+        return "The parameters were given, not fitted."
+    method = "maximum likelihood" if model.method == "mle" else "inverting Kendall's tau"
+    margins = (
+        "allow for ranked margins" if model.std_error == "ranks" else "take the margins as known"
+    )
+    return (
+        f"Fitted to {model.n_obs_:,} rows by {method}: log-likelihood {model.loglik_:.2f}, "
+        f"AIC {2 * len(model.params_) - 2 * model.loglik_:.2f}.\nStandard errors {margins}."
+    )
+
+
+def _in_words(tau: float, tails: pd.DataFrame) -> str:
+    if abs(tau) < _LEAST_TAIL:
+        trend = "Neither column tends to rise with the other."
+    else:
+        trend = f"Dependence is {'positive' if tau > 0 else 'negative'}."
+    corners = sorted(
+        (
+            (value, f"{tails.index[i]} with {tails.columns[j]}")
+            for (i, j), value in np.ndenumerate(tails)
+        ),
+        key=lambda corner: -corner[0],
+    )
+    dependent = [f"{corner} ({value:.3f})" for value, corner in corners if value >= _LEAST_TAIL]
+    if not dependent:
+        return f"{trend} The far extremes are independent in every corner."
+    return f"{trend} Extremes come together in: {'; '.join(dependent)}."
+
+
+def why_not_converged(copula: Copula, labels: list) -> str:
+    """Say why a fit stopped short, and what to do."""
+    pairs = zip(copula.family.parameters, copula.params, strict=True)
+    limits = [f"{p.name} = {value:g}" for p, value in pairs if p.is_cut_off(value)]
+    where = f"stopped on its numerical limit {', '.join(limits)}" if limits else "did not converge"
+    if abs(copula.tau()) > 0.95:
+        remedy = (
+            f"The columns {labels} are almost functions of each other: check that one is not a "
+            "copy, or model one alone."
+        )
+    else:
+        remedy = "Try a simpler family, or let CopulaSelector choose one."
+    return f"The fit of the {title(copula)} {where}. {remedy}"
+
+
+def shortfall(copula: Copula, sample: Sample) -> str:
+    """Say so if the family or its rotation cannot give the dependence in the data."""
+    family = copula.family
+    if not family.parameters:
+        return ""
+    if family.signed:
+        parameter = family.parameters[0]
+        if sample.sign and copula.params[0] in (parameter.lower, parameter.upper):
+            return (
+                f"The {title(copula)} is on its limit, tau = {copula.tau():.3f}, and the data's "
+                'dependence may be stronger. Use another family, such as "frank".'
+            )
+    elif copula.sign * sample.correlation < 0 and (sample.sign or abs(copula.tau()) < 1e-6):
+        kind, (one, other) = (
+            "negative" if copula.sign > 0 else "positive",
+            family.rotations(-copula.sign),
+        )
+        return (
+            f"The data's dependence is {kind}, which the {title(copula)} cannot give: the fit is "
+            f'at or near independence. Use rotation={one}, rotation={other} or rotation="auto".'
+        )
+    return ""

@@ -1,0 +1,218 @@
+"""What a fitted bivariate copula can do, however it was chosen."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, DensityMixin, OneToOneFeatureMixin, TransformerMixin
+from sklearn.exceptions import NotFittedError
+
+from skcopula._input import Table, check_count
+from skcopula._memory import check_size
+from skcopula._random import as_generator
+from skcopula._typing import Array, Data, Seed
+from skcopula.copulas._reading import (
+    Rows,
+    complete_rows,
+    find_column,
+    read_given,
+    read_probabilities,
+)
+from skcopula.copulas.fitting import Fit
+from skcopula.copulas.ties import interval_bounds
+from skcopula.families import Copula, Observations, get_family, interval_loglik
+from skcopula.families.conditioning import interval_conditional_cdf, interval_conditional_ppf
+from skcopula.families.likelihood import BLOCK_ROWS
+from skcopula.families.rotation import inside
+from skcopula.persistence import Saveable
+
+
+class BivariateCopula(
+    Saveable, OneToOneFeatureMixin, TransformerMixin, DensityMixin, BaseEstimator
+):
+    """The methods that `RotatedCopula` and `CopulaSelector` share.
+
+    In all of them `U` has two columns of probabilities, and a row with NaN gives NaN. `widths`, of
+    the same shape, are the lengths of the intervals whose midpoints are `U`.
+    """
+
+    ties: str
+    family_: str
+    rotation_: int
+    params_: dict[str, float]
+    masses_: list[Array]
+    n_obs_: int
+    _labels: list | None
+
+    @property
+    def copula_(self) -> Copula:
+        """The fitted mathematics, as a `skcopula.families.Copula`."""
+        if "params_" not in vars(self):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return Copula(get_family(self.family_), self.rotation_, tuple(self.params_.values()))
+
+    @property
+    def spearman_rho_(self) -> float:
+        """Spearman's rank correlation of the fitted copula."""
+        return float(self.copula_.spearman_rho())
+
+    def score_samples(self, U: Data, widths: Data = None) -> Array:
+        """Return each row's log-density; for an interval, the log of the mean density over it."""
+        copula, table = self._read(U)
+        rows = complete_rows(table, widths)
+        return _with_gaps(self._logliks(copula, rows), rows, table)
+
+    def score(
+        self, U: Data, y: Any = None, sample_weight: Data = None, widths: Data = None
+    ) -> float:
+        """Return the mean log-density of the complete rows; higher is better."""
+        fit, n = self._total(U, sample_weight, widths)
+        return fit.loglik / n
+
+    def aic(self, U: Data, widths: Data = None, sample_weight: Data = None) -> float:
+        """Return Akaike's information criterion on U; lower is better."""
+        return self._total(U, sample_weight, widths)[0].aic
+
+    def bic(self, U: Data, widths: Data = None, sample_weight: Data = None) -> float:
+        """Return the Bayesian information criterion on U; lower is better."""
+        fit, n = self._total(U, sample_weight, widths)
+        return fit.bic(n)
+
+    def cdf(self, U: Data, widths: Data = None) -> Array:
+        """Return the distribution function; with `widths`, at the intervals' upper ends."""
+        copula, table = self._read(U)
+        rows = complete_rows(table, widths)
+        corner = (
+            rows.values if rows.widths is None else np.minimum(rows.values + rows.widths / 2, 1)
+        )
+        return _with_gaps(_in_blocks(copula.cdf, *corner.T), rows, table)
+
+    def conditional_cdf(self, U: Data, given: int | str = 0, widths: Data = None) -> Array:
+        """Return the probability that the other column is at most its value, given column `given`.
+
+        Where the given value is an interval, so is the condition.
+        """
+        return self._conditional(interval_conditional_cdf, *self._read(U), given, widths)
+
+    def conditional_ppf(self, U: Data, given: int | str = 0, widths: Data = None) -> Array:
+        """Invert `conditional_cdf`: the other column holds the probability."""
+        return self._conditional(interval_conditional_ppf, *self._read(U), given, widths)
+
+    def transform(self, U: Data, widths: Data = None) -> Data:
+        """Return Rosenblatt's independent pair: the first column, and the second given it."""
+        return self._replace_second(interval_conditional_cdf, U, widths)
+
+    def inverse_transform(self, U: Data, widths: Data = None) -> Data:
+        """Turn independent probabilities into a pair with this dependence."""
+        return self._replace_second(interval_conditional_ppf, U, widths)
+
+    def fit_transform(
+        self, U: Data, y: Any = None, sample_weight: Data = None, widths: Data = None
+    ) -> Data:
+        """Fit the copula and return `transform` of the same data."""
+        return self.fit(U, y, sample_weight, widths).transform(U, widths)
+
+    def sample(
+        self, n_samples: int = 1, *, given: Mapping | None = None, random_state: Seed = None
+    ) -> Data:
+        """Draw pairs of probabilities.
+
+        Parameters
+        ----------
+        n_samples : int
+        given : dict, optional
+            Holds one column, named by its label or position, at a probability: the same for all
+            draws, or one for each.
+        random_state : int, Generator or RandomState, optional
+
+        Returns
+        -------
+        ndarray or DataFrame of shape (n_samples, 2)
+            A DataFrame if the copula was fitted to one.
+        """
+        copula, n = self.copula_, check_count("n_samples", n_samples)
+        check_size(2 * n, f"A sample of {n:,} rows")
+        rng, draws = as_generator(random_state), np.empty((n, 2))
+        held = {} if given is None else read_given(given, self._column_labels, n)
+        for start in range(0, n, BLOCK_ROWS):
+            block = draws[start : start + BLOCK_ROWS]
+            if not held:
+                block[:] = copula.sample(len(block), rng)
+            for column, values in held.items():
+                block[:] = values[start : start + BLOCK_ROWS, None]
+                block[:, 1 - column] = self._draw_other(copula, block, column, rng)
+        return (
+            draws if self._labels is None else pd.DataFrame(draws, columns=self._labels, copy=False)
+        )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    @property
+    def _column_labels(self) -> list:
+        return self._labels or ["x0", "x1"]
+
+    def _read(self, U: Data) -> tuple[Copula, Table]:
+        return self.copula_, read_probabilities(U, self)
+
+    def _bounds(self, values: Array, widths: Array | None) -> tuple[Array, Array]:
+        return interval_bounds(values, widths, self.masses_, self.ties, self.n_obs_)
+
+    def _logliks(self, copula: Copula, rows: Rows) -> Array:
+        def logliks(values: Array, widths: Array | None = None) -> Array:
+            lower, upper = self._bounds(values, widths)
+            return interval_loglik(
+                copula, Observations(lower.T, None if upper is lower else upper.T)
+            )
+
+        return _in_blocks(logliks, rows.values, *(() if rows.widths is None else (rows.widths,)))
+
+    def _total(self, U: Data, sample_weight: Data, widths: Data) -> tuple[Fit, float]:
+        copula, table = self._read(U)
+        rows = complete_rows(table, widths, sample_weight)
+        if not len(rows.values):
+            raise ValueError(f"No row has values in both of the columns {table.names}.")
+        weights = np.ones(len(rows.values)) if rows.weights is None else rows.weights
+        return Fit(copula, float(self._logliks(copula, rows) @ weights)), float(weights.sum())
+
+    def _conditional(
+        self, function: Callable, copula: Copula, table: Table, given: Any, widths: Data
+    ) -> Array:
+        column, rows = find_column(given, self._column_labels), complete_rows(table, widths)
+        lower, upper = (bound[:, column] for bound in self._bounds(rows.values, rows.widths))
+        other = rows.values[:, 1 - column]
+        result = _in_blocks(partial(function, copula, given=column), lower, upper, other)
+        on_edge = (other == 0) | (other == 1)
+        return _with_gaps(np.where(on_edge, other, np.minimum(result, 1)), rows, table)
+
+    def _replace_second(self, function: Callable, U: Data, widths: Data) -> Data:
+        copula, table = self._read(U)
+        second = self._conditional(function, copula, table, self._column_labels[0], widths)
+        return table.wrap(np.column_stack([table.values[:, 0], second]))
+
+    def _draw_other(
+        self, copula: Copula, held: Array, column: int, rng: np.random.Generator
+    ) -> Array:
+        lower, upper = (bound[:, column] for bound in self._bounds(held, None))
+        level, place = rng.random((len(held), 2)).T
+        return inside(copula.conditional_ppf(lower + place * (upper - lower), level, column).value)
+
+
+def _in_blocks(function: Callable[..., Array], *arrays: Array) -> Array:
+    result = np.empty(len(arrays[0]))
+    for start in range(0, len(result), BLOCK_ROWS):
+        rows = slice(start, start + BLOCK_ROWS)
+        result[rows] = function(*(array[rows] for array in arrays))
+    return result
+
+
+def _with_gaps(results: Array, rows: Rows, table: Table) -> Array:
+    if len(results) == len(table.values):
+        return results
+    full = np.full(len(table.values), np.nan)
+    full[rows.index] = results
+    return full

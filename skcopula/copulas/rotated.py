@@ -1,0 +1,113 @@
+"""One family of copulas, in any rotation."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from skcopula._input import check_choice
+from skcopula._typing import Data
+from skcopula.copulas.estimator import CopulaEstimator
+from skcopula.copulas.fitting import Fit
+from skcopula.copulas.selection import read_families, select_copula
+from skcopula.families import ROTATIONS, Copula, get_family
+
+
+class RotatedCopula(CopulaEstimator):
+    """A bivariate copula of one family, turned towards the corner where the dependence lies.
+
+    Parameters
+    ----------
+    family : str, default="gaussian"
+        "independence", "gaussian", "student", "clayton", "gumbel", "frank", "joe", "bb1", "bb6",
+        "bb7", "bb8", "tawn", "galambos", "husler_reiss", "plackett", "amh" or "fgm".
+    rotation : {"auto", 0, 90, 180, 270}, default="auto"
+        90 reflects the first column, 270 the second and 180 both. "auto" takes the likeliest.
+    ties : {"auto", "points", "intervals"}, default="auto"
+        "auto" fits wide `widths` as intervals; without `widths`, it so treats a value that holds
+        at least 10% of a column and 20 rows. "intervals" takes every tie for an interval, and
+        "points" none.
+    std_error : {"ranks", "fisher"}, default="ranks"
+        "ranks" allows for margins that were estimated by ranks; "fisher" takes them as known.
+    method : {"mle", "itau"}, default="mle"
+        Maximum likelihood, or inversion of Kendall's tau (one-parameter families and Student).
+
+    Attributes
+    ----------
+    family_ : str
+    rotation_ : int
+    params_, std_errors_, pvalues_ : dict
+        By parameter name. Parameters keep their unrotated sign. A p-value tests the value at which
+        the parameter has no effect. A parameter on a limit has NaN for both.
+    tau_, tau_std_error_, tau_pvalue_ : float
+        Kendall's tau of the fitted copula.
+    tail_dependence_ : ndarray of shape (2, 2)
+        ``[[LL, LU], [UL, UU]]``, for lower and upper; the first letter is the first column.
+    loglik_ : float
+    converged_ : bool
+    n_obs_ : int
+        The rows fitted: those with both values and some weight.
+    masses_ : list of ndarray
+        For each column, a row (value, lower, upper) for each tie that was found to be an interval.
+
+    Examples
+    --------
+    >>> from skcopula import RotatedCopula
+    >>> U = RotatedCopula.from_params("clayton", rotation=270, theta=2).sample(2000, random_state=0)
+    >>> fitted = RotatedCopula("clayton").fit(U)
+    >>> fitted.rotation_, round(fitted.tau_, 1)
+    (270, -0.5)
+    """
+
+    def __init__(
+        self,
+        family: str = "gaussian",
+        rotation: int | str = "auto",
+        ties: str = "auto",
+        std_error: str = "ranks",
+        method: str = "mle",
+    ) -> None:
+        self.family = family
+        self.rotation = rotation
+        self.ties = ties
+        self.std_error = std_error
+        self.method = method
+
+    @classmethod
+    def from_params(cls, family: str, rotation: int = 0, **params: float) -> Self:
+        """Return a copula that is ready to use without a fit.
+
+        Wrap it in `sklearn.frozen.FrozenEstimator` to keep it as it is through a pipeline's fit.
+        """
+        check_choice("rotation", rotation, ROTATIONS)
+        found = get_family(family)
+        names = [parameter.name for parameter in found.parameters]
+        if set(params) != set(names):
+            raise ValueError(
+                f"The {family} copula takes the parameters {names}; got {list(params)}."
+            )
+        values = tuple(
+            parameter.check(params[parameter.name], family) for parameter in found.parameters
+        )
+        model = cls(family, rotation)
+        model.n_features_in_, model.n_obs_ = 2, 0
+        model.masses_, model._labels = [np.empty((0, 3)), np.empty((0, 3))], None
+        model._record(Fit(Copula(found, int(rotation), values), np.nan), None)
+        return model
+
+    def fit(self, U: Data, y: Any = None, sample_weight: Data = None, widths: Data = None) -> Self:
+        """Fit the copula to two columns of probabilities.
+
+        Parameters
+        ----------
+        U : array or DataFrame of shape (n, 2)
+            Rows with NaN are left out. Exact 0 and 1 are moved half a rank inside.
+        y : ignored
+        sample_weight : array of shape (n,), optional
+            A weight of 2 counts a row twice.
+        widths : array of shape (n, 2), optional
+            The lengths of the intervals whose midpoints are `U`.
+        """
+        requests = read_families([(self.family, self.rotation)], self.method)
+        sample, _ = self._prepare(U, sample_weight, widths)
+        self._record(select_copula(sample, requests, method=self.method)[0], sample)
+        return self

@@ -1,0 +1,121 @@
+"""Weighted observations, prepared once for all the copulas that are fitted to them."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from skcopula._typing import Array
+from skcopula.copulas.ties import find_masses, interval_bounds
+from skcopula.families import Copula, Observations
+from skcopula.families.likelihood import POINT, Span, span_loglik
+
+_DOUBT = 3.0  # standard errors within which the sign of dependence is taken as unknown
+_COARSE_FROM = 1500  # rows
+
+
+class Sample:
+    """Observations of two columns, with frequency weights.
+
+    Parameters
+    ----------
+    lower, upper : ndarray of shape (n, 2)
+        Bounds of each value, without gaps. Equal bounds, or no `upper`, make a point.
+    weights : ndarray of shape (n,), optional
+        Positive.
+    """
+
+    def __init__(
+        self, lower: Array, upper: Array | None = None, weights: Array | None = None
+    ) -> None:
+        self.lower, self.upper = lower, lower if upper is None else upper
+        self.n_rows = len(lower)
+        self.weights = np.ones(self.n_rows) if weights is None else weights
+        self.total_weight = float(self.weights.sum())
+        self.observations = Observations(lower.T, None if self.upper is lower else self.upper.T)
+
+    @classmethod
+    def from_values(
+        cls, U: Array, widths: Array | None = None, weights: Array | None = None, ties: str = "auto"
+    ) -> "Sample":
+        """Treat ties as the estimators do."""
+        masses = [find_masses(column, weights, ties) for column in U.T] if widths is None else []
+        return cls(*interval_bounds(U, widths, masses, ties, len(U)), weights)
+
+    def take(self, rows: Array, weights: Array | None = None) -> "Sample":
+        """Return some of the rows, with their own weights or with new ones."""
+        upper = None if self.upper is self.lower else self.upper[rows]
+        return Sample(self.lower[rows], upper, self.weights[rows] if weights is None else weights)
+
+    def loglik(self, copula: Copula) -> Any:
+        """Return the log-likelihood; parameters of shape (m, 1) give m of them."""
+        return sum(
+            span_loglik(copula, first, second) @ weights for first, second, weights in self.blocks
+        )
+
+    @cached_property
+    def blocks(self) -> list[tuple[Span, Span, Array]]:
+        """The spans of both columns and the weights, for each block of rows of one kind."""
+        blocks = [
+            (first, second, self.weights[rows]) for rows, first, second in self.observations.blocks
+        ]
+        return [
+            block if POINT in (block[0].kind, block[1].kind) else _merge(*block) for block in blocks
+        ]
+
+    @cached_property
+    def correlation(self) -> float:
+        """The correlation of the midpoints' normal scores."""
+        x, y = self._scores
+        return max(-0.9999, min(float((x * y) @ self.weights) / self.total_weight, 0.9999))
+
+    @cached_property
+    def sign(self) -> int:
+        """The sign of dependence, or 0 if it is in doubt."""
+        size = self.total_weight**2 / (self.weights @ self.weights)
+        return int(np.sign(self.correlation)) if self.correlation**2 * size > _DOUBT**2 else 0
+
+    @cached_property
+    def coarse(self) -> "Sample":
+        """A small sample with nearly the same likelihood.
+
+        One row stands for each cell of a grid along the axes of the scatter. Outlying rows have
+        cells to themselves, so its fit falls within a standard error or so of the full one.
+        """
+        if self.n_rows < _COARSE_FROM:
+            return self
+        (x, y), size = self._scores, 2.5 * self.n_rows**-0.25
+        along, across = (
+            np.clip((x + side * y) / np.sqrt(2 + 2 * side * self.correlation), -8, 8)
+            for side in (1, -1)
+        )
+        cells = ((along + 8) / size).astype(int) * (int(16 / size) + 1) + (
+            (across + 8) / size
+        ).astype(int)
+        if self.observations.kinds is not None:
+            cells = 16 * cells + self.observations.kinds
+        held = np.bincount(cells, self.weights)
+        rows = np.empty(len(held), dtype=int)
+        rows[cells] = np.arange(self.n_rows)
+        occupied = np.flatnonzero(held)
+        return self.take(rows[occupied], held[occupied])
+
+    @cached_property
+    def _scores(self) -> Array:
+        """The midpoints' normal scores, standardised, of shape (2, n)."""
+        scores = np.empty((2, self.n_rows))
+        for rows, first, second in self.observations.blocks:
+            scores[0, rows], scores[1, rows] = first.middle.normal_score, second.middle.normal_score
+        shares = self.weights / self.total_weight
+        scores -= (scores @ shares)[:, None]
+        return scores / np.sqrt(scores**2 @ shares + 1e-24)[:, None]
+
+
+def _merge(first: Span, second: Span, weights: Array) -> tuple[Span, Span, Array]:
+    """Add up the weights of equal rectangles, such as days that are dry at two places."""
+    bounds = np.array(
+        [first.lower.value, first.upper.value, second.lower.value, second.upper.value]
+    )
+    order = np.argsort(np.sqrt([2, 3, 5, 7]) @ bounds)  # any key brings equal rows together
+    starts = np.flatnonzero(np.diff(bounds[:, order], prepend=-1).any(axis=0))
+    return first[order[starts]], second[order[starts]], np.add.reduceat(weights[order], starts)

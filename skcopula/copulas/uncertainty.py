@@ -1,0 +1,105 @@
+"""Standard errors of a fitted copula's parameters and of its tau."""
+
+import numpy as np
+from scipy import special
+
+from skcopula._typing import Array
+from skcopula.copulas._newton import stencil, steps_inside
+from skcopula.copulas.fitting import at_coordinates, search_box, to_coordinates
+from skcopula.copulas.sample import Sample
+from skcopula.families import Copula, Probability
+from skcopula.families.likelihood import FROM_ZERO, POINT, TO_ONE, Span, span_loglik
+from skcopula.families.parameters import CopulaParameter
+from skcopula.families.rotation import quietly
+
+_STEP = 1e-4
+_SHIFT = 1e-3  # of a value's distance from the nearer end
+
+
+@quietly
+def standard_errors(sample: Sample, copula: Copula, ranks: bool) -> tuple[Array, float]:
+    """Return the standard errors of maximum-likelihood parameters, and that of tau.
+
+    They come from the observed information or, with `ranks`, from the sandwich of Genest, Ghoudi
+    and Rivest, which adds the noise of estimated margins. A parameter on a limit gets NaN.
+    """
+    parameters = copula.family.parameters
+    k = len(parameters)
+    free = [j for j in range(k) if copula.params[j] not in parameters[j].limits]
+    errors = np.full(k, np.nan)
+    if not free:
+        return errors, np.nan
+    # Everything is measured in units of one small step along each coordinate of the search.
+    x, (offsets, second) = to_coordinates(copula), stencil(k)
+    points = (x + steps_inside(x, search_box(copula.family)[1], _STEP) * offsets).T
+    around, near = (at_coordinates(copula, points[:, :m, None]) for m in (None, k + 1))
+    logliks = [span_loglik(around, first, second) for first, second, _ in sample.blocks]
+    totals = sum(
+        (rows - rows[0]) @ block[2] for rows, block in zip(logliks, sample.blocks, strict=True)
+    )
+    information = -(second @ totals)[np.ix_(free, free)]
+    if not (np.isfinite(information).all() and np.linalg.eigvalsh(information)[0] > 0):
+        return errors, np.nan
+    covariance = np.linalg.inv(information)
+    if ranks:
+        influence = _influence(sample, near, [rows[1 : k + 1] - rows[0] for rows in logliks])
+        covariance = covariance @ influence[np.ix_(free, free)] @ covariance
+    moves = np.array([value[1 + j, 0] - value[0, 0] for j, value in enumerate(near.params)])
+    errors[free] = np.sqrt(covariance.diagonal()) * np.abs(moves[free])
+    taus = near.tau()[:, 0]
+    slope = (taus[1:] - taus[0])[free]
+    return errors, float(np.sqrt(slope @ covariance @ slope))
+
+
+def _influence(sample: Sample, near: Copula, scores: list[Array]) -> Array:
+    """Return the sum of squares of the rows' scores, with their effects through the ranks."""
+    weights = np.concatenate([block[2] for block in sample.blocks])
+    total = np.concatenate(scores, axis=1)
+    for column in (0, 1):
+        slopes, own_shares, places = [], [], []
+        for (*spans, _), score in zip(sample.blocks, scores, strict=True):
+            span = spans[column]
+            spans[column], shift = _shifted(span)
+            rows = span_loglik(near, *spans)
+            slopes.append((rows[1:] - rows[0] - score) / shift)
+            own_shares.append(
+                np.full(len(shift), {FROM_ZERO: 1.0, TO_ONE: 0.0}.get(span.kind, 0.5))
+            )
+            places.append(span.middle.value)
+        effects = np.concatenate(slopes, axis=1) * (weights / sample.total_weight)
+        total += _sums_above(np.concatenate(places), effects, np.concatenate(own_shares))
+    total -= (total @ weights / sample.total_weight)[:, None]
+    return (total * weights) @ total.T
+
+
+def _shifted(span: Span) -> tuple[Span, Array]:
+    """Move the ends that ranks estimate, which 0 and 1 are not; also return how far."""
+    start = span.upper if span.kind == FROM_ZERO else span.lower
+    end = span.lower if span.kind == TO_ONE else span.upper
+    shift = _SHIFT * np.maximum(np.minimum(start.value, end.complement), 1e-200)
+
+    def moved(bound: Probability) -> Probability:
+        return Probability(bound.value + shift, np.abs(bound.complement - shift))
+
+    lower = span.lower if span.kind == FROM_ZERO else moved(span.lower)
+    upper = (
+        lower if span.kind == POINT else span.upper if span.kind == TO_ONE else moved(span.upper)
+    )
+    return Span(span.kind, lower, upper), shift
+
+
+def _sums_above(places: Array, effects: Array, own_shares: Array) -> Array:
+    """For each row, sum the effects of the rows whose ranks it raises."""
+    _, level = np.unique(places, return_inverse=True)
+    held = np.array([np.bincount(level, effect) for effect in effects])
+    above = held.sum(axis=1, keepdims=True) - held.cumsum(axis=1)
+    return above.take(level, axis=1) + own_shares * held.take(level, axis=1)
+
+
+def p_value(estimate: float, std_error: float, parameter: CopulaParameter | None = None) -> float:
+    """Return Wald's p-value for "no effect": one-sided if that is a bound of the parameter."""
+    neutral = 0.0 if parameter is None else parameter.neutral
+    # An infinite neutral value is tested as a zero reciprocal, whose z is also estimate / error.
+    distance = abs(estimate - neutral if np.isfinite(neutral) else estimate)
+    tail = float(special.ndtr(-distance / std_error)) if std_error > 0 else np.nan
+    return tail if parameter and neutral in (parameter.lower, parameter.upper) else 2 * tail

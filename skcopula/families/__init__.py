@@ -1,0 +1,64 @@
+"""Copula mathematics: the families, rotation, and the likelihood of points and intervals."""
+
+from skcopula.families.amh import AMH
+from skcopula.families.base import Family
+from skcopula.families.bb1 import BB1
+from skcopula.families.bb6 import BB6
+from skcopula.families.bb7 import BB7
+from skcopula.families.bb8 import BB8
+from skcopula.families.clayton import Clayton
+from skcopula.families.fgm import FGM
+from skcopula.families.frank import Frank
+from skcopula.families.galambos import Galambos
+from skcopula.families.gaussian import Gaussian
+from skcopula.families.gumbel import Gumbel
+from skcopula.families.husler_reiss import HuslerReiss
+from skcopula.families.independence import Independence
+from skcopula.families.joe import Joe
+from skcopula.families.likelihood import Observations, interval_loglik
+from skcopula.families.plackett import Plackett
+from skcopula.families.probability import Probability
+from skcopula.families.rotation import ROTATIONS, Copula
+from skcopula.families.student import Student
+from skcopula.families.tawn import Tawn
+
+__all__ = [
+    "FAMILIES",
+    "ROTATIONS",
+    "Copula",
+    "Family",
+    "Observations",
+    "Probability",
+    "get_family",
+    "interval_loglik",
+]
+
+FAMILIES: dict[str, Family] = {
+    family.name: family
+    for family in (
+        Independence(),
+        Gaussian(),
+        Student(),
+        Clayton(),
+        Gumbel(),
+        Frank(),
+        Joe(),
+        BB1(),
+        BB6(),
+        BB7(),
+        BB8(),
+        Tawn(),
+        Galambos(),
+        HuslerReiss(),
+        Plackett(),
+        AMH(),
+        FGM(),
+    )
+}
+
+
+def get_family(name: str) -> Family:
+    """Return the family of a name."""
+    if not isinstance(name, str) or name not in FAMILIES:
+        raise ValueError(f"family must be one of {', '.join(map(repr, FAMILIES))}; got {name!r}.")
+    return FAMILIES[name]

@@ -1,0 +1,73 @@
+"""The base of Archimedean families."""
+
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+
+from skcopula._typing import Array
+from skcopula.families._numerics import NODES, WEIGHTS, find_roots, log_add
+from skcopula.families.base import Family
+from skcopula.families.probability import Probability
+
+
+class Archimedean(Family):
+    """C(u, v) = ψ(φ(u) + φ(v)), where ψ is the inverse of the generator φ.
+
+    Generators span hundreds of orders of magnitude, so they travel as logarithms:
+    a = log φ(u), b = log φ(v) and s = log t, where t = φ(u) + φ(v).
+    """
+
+    @abstractmethod
+    def generator(self, u: Probability, *params: Any, **_: Any) -> tuple[Array, Array]:
+        """Return log φ(u) and log(-φ'(u))."""
+
+    @abstractmethod
+    def inverse(self, s: Array, *params: Any, **_: Any) -> Probability:
+        """Return ψ(t)."""
+
+    @abstractmethod
+    def log_curvature(self, s: Array, *params: Any, **_: Any) -> Array:
+        """Return log ψ''(t)."""
+
+    @abstractmethod
+    def decay(self, a: Array, b: Array, *params: Any, **_: Any) -> Array:
+        """Return -log(ψ'(t) / ψ'(φ(u))), keeping its relative precision near 0."""
+
+    def logpdf(self, u: Probability, v: Probability, *params: Any) -> Array:
+        (a, slope_u), (b, slope_v) = self.generator(u, *params), self.generator(v, *params)
+        return self.log_curvature(log_add(a, b), *params) + slope_u + slope_v
+
+    def cdf(self, u: Probability, v: Probability, *params: Any) -> Array:
+        a, b = self.generator(u, *params)[0], self.generator(v, *params)[0]
+        return self.inverse(log_add(a, b), *params).value
+
+    def conditional_cdf(self, u: Probability, v: Probability, *params: Any) -> Probability:
+        a, b = self.generator(u, *params)[0], self.generator(v, *params)[0]
+        return Probability.from_log(-self.decay(a, b, *params))
+
+    def conditional_ppf(self, u: Probability, p: Probability, *params: Any) -> Probability:
+        def equation(
+            b: Array, a: Array, slope_u: Array, target: Array, *params: Any
+        ) -> tuple[Array, Array]:
+            decay = self.decay(a, b, *params)
+            rate = np.exp(self.log_curvature(log_add(a, b), *params) + slope_u + b + decay)
+            return np.log(decay) - target, rate / decay
+
+        a, slope_u = self.generator(u, *params)
+        # The decay is proportional to φ(v) while that is small, and concave after: a lower bound.
+        start = p.log_log - self.log_curvature(a, *params) - slope_u
+        return self.inverse(find_roots(equation, start, a, slope_u, p.log_log, *params), *params)
+
+    def tau(self, *params: Any) -> Array:
+        """Return 1 + 4 ∫ φ / φ'."""
+        log_value, log_slope = self.generator(
+            NODES, *(np.expand_dims(value, -1) for value in params)
+        )
+        return 1 - 4 * np.exp(log_value - log_slope) @ WEIGHTS
+
+
+def split_generator(s: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Draw a and b given s: in every Archimedean copula, φ(U) / t is uniform whatever t is."""
+    share = Probability.of(rng.random(s.shape))
+    return s + np.log(share.value), s + np.log(share.complement)

@@ -1,0 +1,98 @@
+"""What every copula family provides, with defaults for whatever follows from the rest."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar
+
+import numpy as np
+
+from skcopula._typing import Array
+from skcopula.families._numerics import NODES, WEIGHTS, find_roots
+from skcopula.families.parameters import CopulaParameter
+from skcopula.families.probability import Probability
+
+
+class Family(ABC):
+    """The mathematics of an unrotated bivariate copula.
+
+    A family is stateless. Its methods take the parameter values last, in the declared order, and
+    broadcast over them. Call them through `Copula`, which rotates them and silences the overflow
+    that some formulas rely on.
+    """
+
+    name: ClassVar[str]
+    parameters: ClassVar[tuple[CopulaParameter, ...]]
+    #: Whether the parameters reach negative dependence without a rotation.
+    signed: ClassVar[bool] = False
+    #: Whether every rotation of a member is itself a member.
+    symmetric: ClassVar[bool] = False
+
+    @abstractmethod
+    def logpdf(self, u: Probability, v: Probability, *params: Any, **_: Any) -> Array:
+        """Return the log-density."""
+
+    @abstractmethod
+    def cdf(self, u: Probability, v: Probability, *params: Any, **_: Any) -> Array:
+        """Return P(U <= u, V <= v)."""
+
+    @abstractmethod
+    def conditional_cdf(
+        self, u: Probability, v: Probability, *params: Any, **_: Any
+    ) -> Probability:
+        """Return P(V <= v | U = u)."""
+
+    @abstractmethod
+    def starts(self, tau: float) -> list[tuple[float, ...]]:
+        """Return rough parameters for a Kendall's tau, a set for each peak of the likelihood."""
+
+    def conditional_ppf(
+        self, u: Probability, p: Probability, *params: Any, **_: Any
+    ) -> Probability:
+        """Return the v for which P(V <= v | U = u) = p."""
+
+        # Between logits, conditional distributions are nearly straight in both tails.
+        def equation(logit: Array, target: Array, *args: Any) -> tuple[Array, Array]:
+            given, v = Probability(*args[:2]), Probability.from_logit(logit)
+            level = self.conditional_cdf(given, v, *args[2:])
+            density = np.exp(self.logpdf(given, v, *args[2:]))
+            slope = density * v.value * v.complement / (level.value * level.complement)
+            return level.logit - target, slope
+
+        roots = find_roots(equation, u.logit, p.logit, u.value, u.complement, *params, bound=700)
+        return Probability.from_logit(roots)
+
+    def sample(
+        self, n: int, rng: np.random.Generator, *params: Any, **_: Any
+    ) -> tuple[Probability, Probability]:
+        """Draw n pairs."""
+        u, p = Probability.of(rng.random(n)), Probability.of(rng.random(n))
+        return u, self.conditional_ppf(u, p, *params)
+
+    def tau(self, *params: Any, **_: Any) -> Array:
+        """Return Kendall's tau, 4 E[C(U, V)] - 1."""
+        params = tuple(np.expand_dims(value, (-2, -1)) for value in params)
+        u = NODES[:, None]
+        v = self.conditional_ppf(u, NODES, *params)
+        return 4 * self.cdf(u, v, *params) @ WEIGHTS @ WEIGHTS - 1
+
+    def spearman_rho(self, *params: Any, **_: Any) -> Array:
+        """Return Spearman's rho, 12 E[UV] - 3."""
+        params = tuple(np.expand_dims(value, (-2, -1)) for value in params)
+        u = NODES[:, None]
+        v = self.conditional_ppf(u, NODES, *params)
+        return 12 * (u.value * v.value) @ WEIGHTS @ WEIGHTS - 3
+
+    def tail_dependence(self, *params: Any, **_: Any) -> tuple[Any, Any, Any]:
+        """Return the coefficients of the lower corner, the upper one, and each of the other two."""
+        return 0.0, 0.0, 0.0
+
+    def transpose(self, *params: Any, **_: Any) -> tuple:
+        """Return the parameters of the copula of (V, U)."""
+        return params
+
+    def rotations(self, sign: int = 0) -> tuple[int, ...]:
+        """Return the distinct rotations that can give dependence of a sign; 0 stands for either."""
+        if self.symmetric:
+            return (0,)
+        if self.signed or sign == 0:
+            return (0, 90, 180, 270)
+        return (0, 180) if sign > 0 else (90, 270)

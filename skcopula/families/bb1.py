@@ -1,0 +1,57 @@
+"""The BB1 (Clayton–Gumbel) copula."""
+
+from typing import Any
+
+import numpy as np
+
+from skcopula._typing import Array
+from skcopula.families._numerics import (
+    log_expm1,
+    softplus,
+)
+from skcopula.families.archimedean import Archimedean
+from skcopula.families.parameters import (
+    at_least_one,
+    positive,
+)
+from skcopula.families.probability import Probability
+
+
+class BB1(Archimedean):
+    """φ(u) = (u^-θ - 1)^δ and ψ(t) = (1 + t^(1/δ))^(-1/θ), for θ > 0 and δ ≥ 1.
+
+    Both tails are dependent. It is Clayton's copula at δ = 1, and Gumbel's as θ falls to 0.
+    """
+
+    name = "bb1"
+    parameters = (positive("theta"), at_least_one("delta"))
+
+    def generator(self, u: Probability, theta: Any, delta: Any) -> tuple[Array, Array]:
+        base = log_expm1(-theta * u.log)
+        return delta * base, (delta - 1) * base - (theta + 1) * u.log + np.log(theta * delta)
+
+    def inverse(self, s: Array, theta: Any, delta: Any) -> Probability:
+        return Probability.from_log(softplus(s / delta) * (-1 / theta))
+
+    def log_curvature(self, s: Array, theta: Any, delta: Any) -> Array:
+        log_root = s / delta
+        log_sum = softplus(log_root)
+        factor = theta * (delta - 1) + (theta + 1) * np.exp(log_root - log_sum)
+        return (
+            np.log(factor / (theta * delta) ** 2) - (1 / theta + 1) * log_sum + (1 / delta - 2) * s
+        )
+
+    def decay(self, a: Array, b: Array, theta: Any, delta: Any) -> Array:
+        growth = softplus(b - a) / delta
+        relative = np.expm1(growth) / (1 + np.exp(a * (-1 / delta)))
+        return (1 + 1 / theta) * np.log1p(relative) + (delta - 1) * growth
+
+    def tau(self, theta: Any, delta: Any) -> Array:
+        return 1 - 2 / (delta * (theta + 2))
+
+    def tail_dependence(self, theta: Any, delta: Any) -> tuple[Any, Any, Any]:
+        return 2 ** (-1 / (theta * delta)), 2 - 2 ** (1 / delta), 0.0
+
+    def starts(self, tau: float) -> list[tuple[float, ...]]:
+        delta = (1 - tau) ** -0.6
+        return [(2 / (delta * (1 - tau)) - 2, delta)]

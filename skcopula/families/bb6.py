@@ -1,0 +1,52 @@
+"""The BB6 (Joe–Gumbel) copula."""
+
+from typing import Any
+
+import numpy as np
+
+from skcopula._typing import Array
+from skcopula.families._numerics import (
+    log_expm1,
+    softplus,
+)
+from skcopula.families.archimedean import Archimedean
+from skcopula.families.joe import JOE
+from skcopula.families.parameters import (
+    at_least_one,
+)
+from skcopula.families.probability import Probability
+
+
+class BB6(Archimedean):
+    """φ(u) = j(u)^δ, where j is Joe's generator, for θ ≥ 1 and δ ≥ 1.
+
+    The upper tail is dependent. It is Joe's copula at δ = 1, and Gumbel's at θ = 1.
+    """
+
+    name = "bb6"
+    parameters = (at_least_one("theta"), at_least_one("delta"))
+
+    def generator(self, u: Probability, theta: Any, delta: Any) -> tuple[Array, Array]:
+        base, slope = JOE.generator(u, theta)
+        return delta * base, (delta - 1) * base + slope + np.log(delta)
+
+    def inverse(self, s: Array, theta: Any, delta: Any) -> Probability:
+        return JOE.inverse(s / delta, theta)
+
+    def log_curvature(self, s: Array, theta: Any, delta: Any) -> Array:
+        log_root = s / delta
+        bend = (delta - 1) * np.exp(-np.maximum(log_root, -300.0))
+        return JOE.log_curvature(log_root, theta, bend) + 2 * (log_root - s - np.log(delta))
+
+    def decay(self, a: Array, b: Array, theta: Any, delta: Any) -> Array:
+        base, growth = a / delta, softplus(b - a) / delta
+        return JOE.decay(base, base + log_expm1(growth), theta) + (delta - 1) * growth
+
+    def tau(self, theta: Any, delta: Any) -> Array:
+        return 1 - (1 - JOE.tau(theta)) / delta
+
+    def tail_dependence(self, theta: Any, delta: Any) -> tuple[Any, Any, Any]:
+        return 0.0, 2 - 2 ** (1 / (theta * delta)), 0.0
+
+    def starts(self, tau: float) -> list[tuple[float, ...]]:
+        return [((1 - tau) ** -0.3, (1 - tau) ** -0.75)]

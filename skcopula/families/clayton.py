@@ -1,0 +1,47 @@
+"""The Clayton copula."""
+
+from typing import Any
+
+import numpy as np
+
+from skcopula._typing import Array
+from skcopula.families._numerics import (
+    log_expm1,
+    softplus,
+)
+from skcopula.families.archimedean import Archimedean
+from skcopula.families.parameters import (
+    positive,
+)
+from skcopula.families.probability import Probability
+
+
+class Clayton(Archimedean):
+    """φ(u) = u^-θ - 1 and ψ(t) = (1 + t)^(-1/θ), for θ > 0. The lower tail is dependent."""
+
+    name = "clayton"
+    parameters = (positive("theta"),)
+
+    def generator(self, u: Probability, theta: Any) -> tuple[Array, Array]:
+        return log_expm1(-theta * u.log), np.log(theta) - (theta + 1) * u.log
+
+    def inverse(self, s: Array, theta: Any) -> Probability:
+        return Probability.from_log(softplus(s) * (-1 / theta))
+
+    def log_curvature(self, s: Array, theta: Any) -> Array:
+        return np.log((1 + theta) / theta**2) - (1 / theta + 2) * softplus(s)
+
+    def decay(self, a: Array, b: Array, theta: Any) -> Array:
+        return (1 + 1 / theta) * softplus(b - softplus(a))
+
+    def conditional_ppf(self, u: Probability, p: Probability, theta: Any) -> Probability:
+        return self.inverse(log_expm1(-theta / (1 + theta) * p.log) - theta * u.log, theta)
+
+    def tau(self, theta: Any) -> Array:
+        return theta / (theta + 2)
+
+    def tail_dependence(self, theta: Any) -> tuple[Any, Any, Any]:
+        return 2 ** (-1 / theta), 0.0, 0.0
+
+    def starts(self, tau: float) -> list[tuple[float, ...]]:
+        return [(1.6 * tau / (1 - tau),)]

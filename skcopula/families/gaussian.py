@@ -1,0 +1,45 @@
+"""The Gaussian copula."""
+
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from skcopula._typing import Array
+from skcopula.families.elliptical import Elliptical, cdf_from_wedges
+from skcopula.families.parameters import (
+    CORRELATION,
+)
+from skcopula.families.probability import Probability
+
+
+class Gaussian(Elliptical):
+    """The copula of a normal pair with correlation -1 < ρ < 1. No tail is dependent."""
+
+    name = "gaussian"
+    parameters = (CORRELATION,)
+
+    def logpdf(self, u: Probability, v: Probability, rho: Any) -> Array:
+        x, y, variance = u.normal_score, v.normal_score, (1 - rho) * (1 + rho)
+        return 0.5 * (y**2 - (y - rho * x) ** 2 / variance - np.log(variance))
+
+    def cdf(self, u: Probability, v: Probability, rho: Any) -> Array:
+        return cdf_from_wedges(u, v, u.normal_score, v.normal_score, rho, special.owens_t)
+
+    def conditional_cdf(self, u: Probability, v: Probability, rho: Any) -> Probability:
+        score = (v.normal_score - rho * u.normal_score) / np.sqrt((1 - rho) * (1 + rho))
+        return Probability.from_normal_score(score)
+
+    def conditional_ppf(self, u: Probability, p: Probability, rho: Any) -> Probability:
+        return _shear(u.normal_score, p.normal_score, rho)
+
+    def sample(self, n: int, rng: np.random.Generator, rho: Any) -> tuple[Probability, Probability]:
+        x, noise = rng.standard_normal((2, n))
+        return Probability.from_normal_score(x), _shear(x, noise, rho)
+
+    def spearman_rho(self, rho: Any) -> Array:
+        return np.arcsin(rho / 2) * (6 / np.pi)
+
+
+def _shear(x: Array, noise: Array, rho: Any) -> Probability:
+    return Probability.from_normal_score(rho * x + np.sqrt((1 - rho) * (1 + rho)) * noise)

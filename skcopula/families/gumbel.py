@@ -1,0 +1,54 @@
+"""The Gumbel copula."""
+
+from typing import Any
+
+import numpy as np
+
+from skcopula._typing import Array
+from skcopula.families._numerics import (
+    softplus,
+)
+from skcopula.families.archimedean import Archimedean, split_generator
+from skcopula.families.parameters import (
+    at_least_one,
+)
+from skcopula.families.probability import TINY, Probability
+
+
+class Gumbel(Archimedean):
+    """φ(u) = (-log u)^θ and ψ(t) = exp(-t^(1/θ)), for θ ≥ 1. The upper tail is dependent."""
+
+    name = "gumbel"
+    parameters = (at_least_one("theta"),)
+
+    def generator(self, u: Probability, theta: Any) -> tuple[Array, Array]:
+        return theta * u.log_log, (theta - 1) * u.log_log - u.log + np.log(theta)
+
+    def inverse(self, s: Array, theta: Any) -> Probability:
+        return Probability.from_log(-np.exp(s / theta))
+
+    def log_curvature(self, s: Array, theta: Any) -> Array:
+        root = np.exp(s / theta)
+        return np.log((root + (theta - 1)) / theta**2) - root + (1 / theta - 2) * s
+
+    def decay(self, a: Array, b: Array, theta: Any) -> Array:
+        growth = softplus(b - a) / theta
+        return np.exp(a / theta) * np.expm1(growth) + (theta - 1) * growth
+
+    def sample(
+        self, n: int, rng: np.random.Generator, theta: Any
+    ) -> tuple[Probability, Probability]:
+        # -log C(U, V) is a sum of two exponentials with probability 1/θ, and else just one.
+        level = np.maximum(rng.random(n), TINY)
+        root = -np.log(level * np.clip(theta * rng.random(n), TINY, 1))
+        a, b = split_generator(theta * np.log(root), rng)
+        return self.inverse(a, theta), self.inverse(b, theta)
+
+    def tau(self, theta: Any) -> Array:
+        return 1 - 1 / theta
+
+    def tail_dependence(self, theta: Any) -> tuple[Any, Any, Any]:
+        return 0.0, 2 - 2 ** (1 / theta), 0.0
+
+    def starts(self, tau: float) -> list[tuple[float, ...]]:
+        return [(1 + 0.9 * tau / (1 - tau),)]

@@ -1,0 +1,173 @@
+"""The likelihood of observations that are points, or known only to lie in intervals."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from skcopula._typing import Array
+from skcopula.families._numerics import gauss_legendre
+from skcopula.families.probability import TINY, Probability
+from skcopula.families.rotation import Copula, quietly
+
+BLOCK_ROWS = 8192  # so that a formula's temporary arrays stay in the processor's cache
+
+POINT, FROM_ZERO, TO_ONE, INNER = range(4)
+_NODES, _WEIGHTS = gauss_legendre(16)
+
+
+@dataclass(eq=False)
+class Span:
+    """One column's values in rows of one kind: points, or intervals that touch the same ends."""
+
+    kind: int
+    lower: Probability
+    upper: Probability
+
+    @cached_property
+    def width(self) -> Array:
+        """The lengths of the intervals."""
+        return self.upper.minus(self.lower)
+
+    @property
+    def middle(self) -> Probability:
+        """The points, or the midpoints of the intervals."""
+        if self.kind == POINT:
+            return self.lower
+        return Probability(
+            self.lower.value + self.width / 2, self.upper.complement + self.width / 2
+        )
+
+    def __getitem__(self, rows: Any) -> "Span":
+        lower = self.lower[rows]
+        return Span(self.kind, lower, lower if self.kind == POINT else self.upper[rows])
+
+
+class Observations:
+    """Pairs of probabilities, each known to lie between a lower and an upper bound.
+
+    Parameters
+    ----------
+    lower, upper : pair of array or Probability
+        The bounds of the two columns, such as ``U.T``. Equal bounds make a point, and without
+        `upper` all values are points. There may be no gaps.
+    """
+
+    def __init__(self, lower: Any, upper: Any = None) -> None:
+        self.lower = [Probability.of(column) for column in lower]
+        self.upper = self.lower if upper is None else [Probability.of(column) for column in upper]
+        self.n_rows = len(self.lower[0].value)
+
+    @cached_property
+    def kinds(self) -> Array | None:
+        """A code for each row's two kinds of span, or None if there are only points."""
+        if self.upper is self.lower:
+            return None
+        kinds = 4 * _kinds(self.lower[0], self.upper[0]) + _kinds(self.lower[1], self.upper[1])
+        return kinds if kinds.any() else None
+
+    @cached_property
+    def blocks(self) -> list[tuple[Any, Span, Span]]:
+        """Rows of one kind, a block at a time, with the spans of their two columns."""
+        return [
+            (rows, self._span(0, code // 4)[rows], self._span(1, code % 4)[rows])
+            for code, rows in self._groups()
+        ]
+
+    def _span(self, column: int, kind: int) -> Span:
+        return Span(kind, self.lower[column], self.upper[column])
+
+    def _groups(self) -> Iterator[tuple[int, Any]]:
+        if self.kinds is None:
+            for start in range(0, self.n_rows, BLOCK_ROWS):
+                yield POINT, slice(start, start + BLOCK_ROWS)
+            return
+        for code in np.flatnonzero(np.bincount(self.kinds)).tolist():
+            rows = np.flatnonzero(self.kinds == code)
+            for start in range(0, len(rows), BLOCK_ROWS):
+                yield code, rows[start : start + BLOCK_ROWS]
+
+
+def _kinds(lower: Probability, upper: Probability) -> Array:
+    # Differences across a thinner interval would be mostly rounding error.
+    wide = upper.minus(lower) > 1e-9 * upper.tail
+    from_zero, to_one = lower.value <= TINY, upper.complement <= TINY
+    return wide * np.where(from_zero, FROM_ZERO, np.where(to_one, TO_ONE, INNER))
+
+
+def interval_loglik(copula: Copula, observations: Observations) -> Array:
+    """Return each row's log-likelihood: the log of the mean density over its intervals.
+
+    A point has its log-density, and independence scores 0. A parameter is a number, or an array
+    whose last axis runs over the rows (or has length 1); further axes give several copulas at once.
+    """
+    shape = np.broadcast_shapes((observations.n_rows,), *map(np.shape, copula.params))
+    logliks = np.empty(shape)
+    for rows, first, second in observations.blocks:
+        logliks[..., rows] = span_loglik(_at_rows(copula, rows), first, second)
+    return logliks
+
+
+@quietly
+def span_loglik(copula: Copula, first: Span, second: Span) -> Array:
+    """Return `interval_loglik` for one block."""
+    if (first.kind == POINT and second.kind == POINT) or not copula.params:
+        return copula.logpdf(first.lower, second.lower)
+    if first.kind == POINT:
+        mean = _conditional_mass(copula, first.lower, second, given=0) / second.width
+    elif second.kind == POINT:
+        mean = _conditional_mass(copula, second.lower, first, given=1) / first.width
+    else:
+        mean = _rectangle_density(copula, first, second)
+    return np.log(np.maximum(mean, TINY))
+
+
+def _conditional_mass(copula: Copula, known: Probability, span: Span, given: int) -> Array:
+    if span.kind == FROM_ZERO:
+        return copula.conditional_cdf(known, span.upper, given).value
+    below = copula.conditional_cdf(known, span.lower, given)
+    if span.kind == TO_ONE:
+        return below.complement
+    return copula.conditional_cdf(known, span.upper, given).minus(below)
+
+
+def _rectangle_density(copula: Copula, first: Span, second: Span) -> Array:
+    def mass_below(v: Probability) -> Array:
+        mass = copula.cdf(first.upper, v)
+        return mass if first.kind == FROM_ZERO else mass - copula.cdf(first.lower, v)
+
+    mass = mass_below(second.upper)
+    if second.kind != FROM_ZERO:
+        mass = mass - mass_below(second.lower)
+    density = mass / first.width / second.width
+    # Where the four corners cancel, integrate a conditional mass across the thinner side instead.
+    cancelled = (mass < 1e-7).reshape(-1, mass.shape[-1]).any(axis=0)
+    if cancelled.any():
+        thinner = second.width / second.upper.value < first.width / first.upper.value
+        for given, (across, along) in enumerate([(first, second), (second, first)]):
+            rows = np.flatnonzero(cancelled & (thinner == given))
+            if rows.size:
+                density[..., rows] = _integrate(
+                    _at_rows(copula, rows), across[rows], along[rows], given
+                )
+    return density
+
+
+def _integrate(copula: Copula, across: Span, along: Span, given: int) -> Array:
+    nodes = _NODES.reshape(-1, *[1] * max(1, *map(np.ndim, copula.params)))
+    known = Probability(
+        across.lower.value + nodes * across.width,
+        across.upper.complement + (1 - nodes) * across.width,
+    )
+    return np.tensordot(_WEIGHTS, _conditional_mass(copula, known, along, given), 1) / along.width
+
+
+def _at_rows(copula: Copula, rows: Any) -> Copula:
+    return copula.with_params(
+        *(
+            value if np.shape(value)[-1:] in ((), (1,)) else value[..., rows]
+            for value in copula.params
+        )
+    )

@@ -1,0 +1,93 @@
+"""Probabilities that are as precise near 1 as near 0."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from skcopula._typing import Array
+
+TINY = 1e-300
+
+
+@dataclass(eq=False)
+class Probability:
+    """An array of probabilities with their complements, each at full relative precision.
+
+    Transforms are computed when first needed and kept, so all the families tried on one sample
+    share them.
+    """
+
+    value: Array
+    complement: Array
+
+    @classmethod
+    def of(cls, value: Any) -> "Probability":
+        """Wrap plain numbers, moving 0 and 1 inside by `TINY`."""
+        if isinstance(value, Probability):
+            return value
+        value = np.asarray(value, dtype=float)
+        return cls(np.maximum(value, TINY), np.maximum(1 - value, TINY))
+
+    @classmethod
+    def from_log(cls, log: Array) -> "Probability":
+        probability = cls(np.exp(log), -np.expm1(log))
+        probability.log = log
+        return probability
+
+    @classmethod
+    def from_logit(cls, logit: Array) -> "Probability":
+        odds = np.exp(np.minimum(logit, 700))
+        complement = 1 / (1 + odds)
+        return cls(odds / (1 + odds), complement)
+
+    @classmethod
+    def from_tail(cls, tail: Array, is_upper: Array) -> "Probability":
+        """Build from the mass of one tail, which is the upper one where `is_upper`."""
+        side = np.asarray(is_upper, dtype=float)
+        return cls(np.abs(side - tail), np.abs((1 - side) - tail))
+
+    @classmethod
+    def from_normal_score(cls, score: Array) -> "Probability":
+        return cls.from_tail(special.ndtr(-np.abs(score)), score > 0)
+
+    @cached_property
+    def flipped(self) -> "Probability":
+        """1 - p."""
+        return Probability(self.complement, self.value)
+
+    @cached_property
+    def log(self) -> Array:
+        """log(p)."""
+        # The second term restores what rounding took from a value near 1.
+        return np.log(self.value) + ((1 - self.value) - self.complement)
+
+    @cached_property
+    def log_log(self) -> Array:
+        """log(-log(p))."""
+        return np.log(-self.log)
+
+    @property
+    def logit(self) -> Array:
+        """log(p / (1 - p))."""
+        return np.log(self.value / self.complement)
+
+    @property
+    def tail(self) -> Array:
+        """The lesser of p and 1 - p."""
+        return np.minimum(self.value, self.complement)
+
+    @cached_property
+    def normal_score(self) -> Array:
+        """The standard normal quantile of p."""
+        return np.copysign(special.ndtri(self.tail), self.value - self.complement)
+
+    def minus(self, other: "Probability") -> Array:
+        """Subtract in whichever tail keeps more digits."""
+        low = self.value < 0.5
+        return np.where(low, self.value - other.value, other.complement - self.complement)
+
+    def __getitem__(self, index: Any) -> "Probability":
+        return Probability(self.value[index], self.complement[index])

@@ -1,0 +1,114 @@
+"""A family with a rotation and parameter values: the one place where rotation is applied."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from skcopula._typing import Array
+from skcopula.families.base import Family
+from skcopula.families.probability import TINY, Probability
+
+# Whether a rotation reflects the first column and the second.
+_REFLECTS = {0: (False, False), 90: (True, False), 180: (True, True), 270: (False, True)}
+ROTATIONS = tuple(_REFLECTS)
+
+# The families' formulas pass through infinities on purpose, and NaN marks a gap.
+quietly = np.errstate(all="ignore")
+
+
+@dataclass(frozen=True, eq=False)
+class Copula:
+    """A rotated member of a family.
+
+    The arguments u, v and p may be plain arrays or `Probability` objects. They broadcast with
+    `params`, which may so change from row to row. Nothing is checked here.
+    """
+
+    family: Family
+    rotation: int = 0
+    params: tuple = ()
+
+    def __post_init__(self) -> None:
+        # NumPy's numbers overflow and divide by zero where Python's would raise.
+        params = tuple(np.asarray(value, dtype=float)[()] for value in self.params)
+        object.__setattr__(self, "params", params)
+
+    @property
+    def sign(self) -> int:
+        """-1 if the rotation reverses the sign of dependence, else 1."""
+        return -1 if self.rotation in (90, 270) else 1
+
+    def with_params(self, *params: Any) -> "Copula":
+        """Return the same family and rotation with other parameters."""
+        return Copula(self.family, self.rotation, params)
+
+    @quietly
+    def logpdf(self, u: Any, v: Any) -> Array:
+        """Return the log-density."""
+        return self.family.logpdf(self._reflect(u, 0), self._reflect(v, 1), *self.params)
+
+    @quietly
+    def cdf(self, u: Any, v: Any) -> Array:
+        """Return P(U <= u, V <= v), exactly so on the edges of the square."""
+        u, v = Probability.of(u), Probability.of(v)
+        mass = self.family.cdf(self._reflect(u, 0), self._reflect(v, 1), *self.params)
+        if self.rotation == 90:
+            mass = v.value - mass
+        elif self.rotation == 180:
+            mass = u.value - v.complement + mass
+        elif self.rotation == 270:
+            mass = u.value - mass
+        most = np.minimum(u.value, v.value) - TINY
+        least = np.maximum(most - np.minimum(u.complement, v.complement), 0)
+        return np.maximum(np.fmin(mass, most), least)
+
+    @quietly
+    def conditional_cdf(self, known: Any, other: Any, given: int = 0) -> Probability:
+        """Return P(the other column <= `other` | column `given` = `known`)."""
+        known, other = self._reflect(known, given), self._reflect(other, 1 - given)
+        level = self.family.conditional_cdf(known, other, *self._params_given(given))
+        return self._reflect(level, 1 - given)
+
+    @quietly
+    def conditional_ppf(self, known: Any, p: Any, given: int = 0) -> Probability:
+        """Return the other column's quantile p, where column `given` = `known`."""
+        known, p = self._reflect(known, given), self._reflect(p, 1 - given)
+        quantile = self.family.conditional_ppf(known, p, *self._params_given(given))
+        return self._reflect(quantile, 1 - given)
+
+    @quietly
+    def sample(self, n: int, rng: np.random.Generator) -> Array:
+        """Draw an (n, 2) array, strictly inside the unit square."""
+        u, v = self.family.sample(n, rng, *self.params)
+        return inside(np.column_stack([self._reflect(u, 0).value, self._reflect(v, 1).value]))
+
+    @quietly
+    def tau(self) -> Array:
+        """Return Kendall's tau."""
+        return self.sign * self.family.tau(*self.params)
+
+    @quietly
+    def spearman_rho(self) -> Array:
+        """Return Spearman's rho."""
+        return self.sign * self.family.spearman_rho(*self.params)
+
+    @quietly
+    def tail_dependence(self) -> Array:
+        """Return [[LL, LU], [UL, UU]] in the last two axes, the first column's side first."""
+        coefficients = self.family.tail_dependence(*self.params)
+        lower, upper, mixed, *_ = np.broadcast_arrays(*coefficients, *self.params)
+        matrix = np.stack([lower, mixed, mixed, upper], axis=-1).reshape(*lower.shape, 2, 2)
+        return np.flip(matrix, tuple(j - 2 for j in (0, 1) if _REFLECTS[self.rotation][j])).copy()
+
+    def _reflect(self, u: Any, column: int) -> Probability:
+        u = Probability.of(u)
+        return u.flipped if _REFLECTS[self.rotation][column] else u
+
+    def _params_given(self, given: int) -> tuple:
+        return self.family.transpose(*self.params) if given else self.params
+
+
+def inside(values: Array) -> Array:
+    """Move probabilities that were rounded to 0 or 1 to the nearest usable numbers."""
+    return np.clip(values, TINY, 1 - 2.0**-53)

@@ -1,0 +1,80 @@
+"""The Student t copula."""
+
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from skcopula._parameters import Log
+from skcopula._typing import Array
+from skcopula.families._t_distribution import t_cdf, t_quantile, t_wedge
+from skcopula.families.elliptical import Elliptical, cdf_from_wedges
+from skcopula.families.parameters import (
+    CORRELATION,
+    CopulaParameter,
+)
+from skcopula.families.probability import Probability
+
+_DEGREES = CopulaParameter(
+    "nu",
+    0,
+    np.inf,
+    Log(2),
+    limits=(1.0, 1e3),
+    scale=(lambda nu: -1 / nu, lambda x: -1 / x),
+    harmless=(1e3,),
+    neutral=np.inf,
+)
+
+
+class Student(Elliptical):
+    """The copula of a t pair with correlation -1 < ρ < 1 and ν > 0 degrees of freedom.
+
+    All four corners are dependent. It tends to the Gaussian copula as ν grows.
+    """
+
+    name = "student"
+    parameters = (CORRELATION, _DEGREES)
+
+    def logpdf(self, u: Probability, v: Probability, rho: Any, nu: Any) -> Array:
+        x, y, variance = t_quantile(u, nu), t_quantile(v, nu), (1 - rho) * (1 + rho)
+        square = x**2 / nu
+        joint = np.log1p(square + (y - rho * x) ** 2 / (nu * variance))
+        margins = np.log1p(square) + np.log1p(y**2 / nu)
+        constant = np.log(nu / 2 / special.poch(nu / 2, 0.5) ** 2 / np.sqrt(variance))
+        return constant + (nu + 1) / 2 * margins - (nu + 2) / 2 * joint
+
+    def cdf(self, u: Probability, v: Probability, rho: Any, nu: Any) -> Array:
+        x, y = t_quantile(u, nu), t_quantile(v, nu)
+        return cdf_from_wedges(u, v, x, y, rho, lambda h, slope: t_wedge(h, slope, nu))
+
+    def conditional_cdf(self, u: Probability, v: Probability, rho: Any, nu: Any) -> Probability:
+        x = t_quantile(u, nu)
+        return t_cdf((t_quantile(v, nu) - rho * x) / _spread(x, rho, nu), nu + 1)
+
+    def conditional_ppf(self, u: Probability, p: Probability, rho: Any, nu: Any) -> Probability:
+        x = t_quantile(u, nu)
+        return t_cdf(rho * x + _spread(x, rho, nu) * t_quantile(p, nu + 1), nu)
+
+    def sample(
+        self, n: int, rng: np.random.Generator, rho: Any, nu: Any
+    ) -> tuple[Probability, Probability]:
+        # A circular t pair has a uniform angle, here by the tangent of its half, and this radius.
+        radius = np.sqrt(nu * np.expm1(np.minimum(-2 / nu * np.log1p(-rng.random(n)), 600)))
+        tangent = np.tan(np.pi * (rng.random(n) - 0.5))
+        length = 2 * radius / (1 + tangent**2)
+        x, noise = length - radius, length * tangent
+        return t_cdf(x, nu), t_cdf(rho * x + np.sqrt((1 - rho) * (1 + rho)) * noise, nu)
+
+    def tail_dependence(self, rho: Any, nu: Any) -> tuple[Any, Any, Any]:
+        alike = 2 * special.stdtr(nu + 1, -np.sqrt((nu + 1) * (1 - rho) / (1 + rho)))
+        unlike = 2 * special.stdtr(nu + 1, -np.sqrt((nu + 1) * (1 + rho) / (1 - rho)))
+        return alike, alike, unlike
+
+    def starts(self, tau: float) -> list[tuple[float, ...]]:
+        return [(*super().starts(tau)[0], 8.0)]
+
+
+def _spread(x: Array, rho: Any, nu: Any) -> Array:
+    """Return the scale of the second variable, given that the first is x."""
+    return np.sqrt((nu + x**2) * ((1 - rho) * (1 + rho) / (nu + 1)))

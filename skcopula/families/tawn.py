@@ -1,0 +1,62 @@
+"""The Tawn (asymmetric logistic) copula."""
+
+from typing import Any
+
+import numpy as np
+
+from skcopula._typing import Array
+from skcopula.families._numerics import (
+    softplus,
+)
+from skcopula.families.extreme_value import ExtremeValue
+from skcopula.families.parameters import (
+    at_least_one,
+    between,
+)
+from skcopula.families.probability import TINY, Probability
+
+
+class Tawn(ExtremeValue):
+    """L = (1 - ψ₁) x + (1 - ψ₂) y + ((ψ₁ x)^θ + (ψ₂ y)^θ)^(1/θ), for θ ≥ 1 and ψ in [0, 1].
+
+    The upper tail is dependent. The two columns play different parts unless ψ₁ = ψ₂, and at
+    ψ₁ = ψ₂ = 1 it is Gumbel's copula.
+    """
+
+    name = "tawn"
+    parameters = (
+        at_least_one("theta", limit=200.0),
+        between("psi1", 0, 1, neutral=1),
+        between("psi2", 0, 1, neutral=1),
+    )
+
+    def log_partials(
+        self, r: Array, theta: Any, psi1: Any, psi2: Any
+    ) -> tuple[Array, Array, Array]:
+        lead = theta * (r + np.log((psi1 + TINY) / (psi2 + TINY)))
+        log_share_x, log_share_y = -softplus(-lead), -softplus(lead)
+        power = 1 - 1 / theta
+        return (
+            _log_mixture(power * log_share_x, psi1),
+            _log_mixture(power * log_share_y, psi2),
+            np.log((theta - 1) * psi2) + power * log_share_y + log_share_x,
+        )
+
+    def ridge(self, theta: Any, psi1: Any, psi2: Any) -> Any:
+        return (psi2 + 1e-12) / (psi1 + psi2 + 2e-12)
+
+    def transpose(self, theta: Any, psi1: Any, psi2: Any) -> tuple:
+        return theta, psi2, psi1
+
+    def starts(self, tau: float) -> list[tuple[float, ...]]:
+        tau = max(tau, 0.03)
+        psi = min(1.5 * tau, (1 + tau) / 2)
+        steep = 1 / (1 - tau / psi)
+        return [(1 / (1 - tau), 0.95, 0.95), (steep, psi, 0.95), (steep, 0.95, psi)]
+
+
+def _log_mixture(log_part: Array, psi: Any) -> Array:
+    """Return log(1 - ψ + ψ part); the second bound takes over where the part underflows."""
+    part = Probability.from_log(log_part)
+    mixture = Probability((1 - psi) + psi * part.value, psi * part.complement)
+    return np.maximum(mixture.log, np.log(psi) + log_part)
