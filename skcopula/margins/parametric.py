@@ -8,7 +8,15 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from skcopula._calendar import date_range, infer_step
-from skcopula._input import Table, check_choice, check_count, read_table, require_variation
+from skcopula._dates import as_timestamp
+from skcopula._input import (
+    Table,
+    check_choice,
+    check_count,
+    column_position,
+    read_table,
+    require_variation,
+)
 from skcopula._memory import check_size
 from skcopula._random import as_generator
 from skcopula._summary import Summary
@@ -34,7 +42,8 @@ class ParametricCDF(Margin):
     Parameters
     ----------
     distribution : str, SciPy distribution, list or dict, default="auto"
-        ``"auto"`` takes the lowest AIC among the distributions whose support suits the column.
+        ``"auto"`` takes the lowest AIC among the distributions whose support suits the column,
+        passing over a fit whose extremes the record contradicts; `results_` says why.
         The names are ``"normal"``, ``"skew_normal"``, ``"student"``, ``"logistic"``, ``"gev"``,
         ``"exponential"``, ``"gamma"``, ``"log_normal"``, ``"weibull"``, ``"mixed_exponential"``,
         ``"generalised_pareto"``, ``"beta"`` and ``"bernoulli"``. A SciPy family is fitted, and a
@@ -189,7 +198,7 @@ class ParametricCDF(Margin):
         check_size(shape[0] * (shape[1] + 4), f"{n_samples:,} draws")
         rng, index = as_generator(random_state), None
         if self.step_ is not None and self.last_date_ is not None:
-            first = self.last_date_ if start is None else pd.Timestamp(start).tz_localize(None).asm8
+            first = self.last_date_ if start is None else as_timestamp(start)
             index = date_range(first, n_samples, self.step_, skip=start is None)
         elif start is not None:
             raise ValueError("start needs seasonal=True; other draws have no dates.")
@@ -264,13 +273,10 @@ def _by_column(distribution: Any, table: Table) -> list[Any]:
     """Return what the ``distribution`` parameter asks for in each column."""
     positions = range(len(table.names))
     if isinstance(distribution, Mapping):
-        labels = table.names if table.columns is None else table.columns
-        position_of = {j: j for j in positions} | dict(zip(labels, positions, strict=True))
-        if unknown := [key for key in distribution if key not in position_of]:
-            raise ValueError(
-                f"distribution names the column {unknown[0]!r}, but the columns are {table.names}."
-            )
-        given = {position_of[key]: choice for key, choice in distribution.items()}
+        given = {
+            column_position(column, table.names, "distribution"): choice
+            for column, choice in distribution.items()
+        }
         return [given.get(j, "auto") for j in positions]
     if not isinstance(distribution, list | tuple):
         return [distribution] * len(positions)

@@ -18,9 +18,12 @@ from skcopula.distributions import (
 )
 from skcopula.margins.parametric_seasons import Estimate, Rows, SeasonalFitter
 
+# The most log-likelihood for each value that "auto" gives up for more credible extremes.
+_PRICE_OF_TRUST = 0.05
+
 
 class Candidate(NamedTuple):
-    """A distribution fitted to a column. ``problem`` says why "auto" may not choose it."""
+    """A distribution fitted to a column. ``problem`` says what is wrong with it."""
 
     distribution: Distribution
     estimate: Estimate
@@ -63,6 +66,7 @@ class Column:
             candidate = self._fit(distribution, method)
         except ValueError as error:
             raise ValueError(f"Column {self.name!r}: {error}") from None
+        candidate = candidate._replace(problem=candidate.problem or _on_limit(candidate))
         if candidate.problem:
             warnings.warn(
                 f"Column {self.name!r}: the {distribution.name} fit {candidate.problem}. Try "
@@ -89,9 +93,13 @@ class Column:
                 f"({candidates[0].distribution.name}: {candidates[0].problem}). Use EmpiricalCDF, "
                 "or more data."
             )
-        # AIC is decided by the many ordinary values, so the extremes get a check of their own.
+        return self._trusted_first(candidates)
+
+    def _trusted_first(self, candidates: list[Candidate]) -> list[Candidate]:
+        """Prefer a fit whose extremes can be trusted, since ordinary values decide the AIC."""
+        worst_aic = candidates[0].aic + 2 * _PRICE_OF_TRUST * self.counts.sum()
         for rank, candidate in enumerate(candidates):
-            if candidate.problem:
+            if candidate.problem or candidate.aic > worst_aic:
                 break
             if not (doubt := self._doubt(candidate)):
                 return [candidate, *candidates[:rank], *candidates[rank + 1 :]]
@@ -136,8 +144,6 @@ class Column:
             problem = "did not converge"
         elif distribution.parameters and not np.isfinite(loglik):
             problem = "makes some recorded values impossible"
-        elif limited := _on_limit(distribution, estimate.params):
-            problem = f"stopped on the limit of {limited}"
         return Candidate(distribution, estimate, loglik, problem)
 
     def _require_enough(self, distribution: Distribution) -> None:
@@ -153,6 +159,8 @@ class Column:
             )
 
     def _doubt(self, candidate: Candidate) -> str:
+        if limit := _on_limit(candidate):
+            return limit
         if self._ends_too_soon(candidate):
             return "ends too near the recorded extreme"
         # Gauges miss the least amounts, which favours the log-normal however wrong its tail is.
@@ -180,13 +188,14 @@ class Column:
         return False
 
 
-def _on_limit(distribution: Distribution, params: tuple) -> str:
-    """Name a shape that has reached the end of its range, which leaves a sharp edge."""
-    for parameter, value in zip(distribution.parameters, params, strict=True):
+def _on_limit(candidate: Candidate) -> str:
+    """Say if a shape has reached the end of its range, which leaves a sharp edge."""
+    pairs = zip(candidate.distribution.parameters, candidate.estimate.params, strict=True)
+    for parameter, value in pairs:
         if parameter.name in ("xi", "skewness") and (
             np.minimum(value - parameter.lower, parameter.upper - value).min() < 1e-6
         ):
-            return parameter.name
+            return f"stopped on the limit of {parameter.name}"
     return ""
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import special
 
 from skcopula._calendar import year_fraction
-from skcopula._input import Table, read_table
+from skcopula._input import Table, column_position, read_table
 from skcopula._typing import Array, Data
 from skcopula.margins.base import Margin
 from skcopula.plotting._axes import get_axes
@@ -41,7 +41,9 @@ def plot_margin_density(
         values, wet = values[values > 0], 1 - view.cdf(np.zeros(1))[0]
         labels = [f"Data, {np.mean(view.values == 0):.1%} zero", f"Fit, {1 - wet:.1%} zero"]
     ax = get_axes(ax)
-    heights, edges, _ = ax.hist(values, list(_bins(values)), density=True, color="0.8", label=labels[0])
+    heights, edges, _ = ax.hist(
+        values, list(_bins(values)), density=True, color="0.8", label=labels[0]
+    )
     grid = np.linspace(values.min(), edges[-1], 400)
     ax.plot(grid, view.density(grid) / wet, label=labels[1])
     ax.set(xlabel=view.name, ylabel="Density")
@@ -85,9 +87,7 @@ class _ColumnView:
     def __init__(self, margin: Margin, X: Data, column: str | int) -> None:
         self.margin, self.table = margin, read_table(X, margin)
         names = self.table.names
-        if column not in names and column not in range(len(names)):
-            raise ValueError(f"column must be one of {names}, or a position; got {column!r}.")
-        self.position = names.index(column) if isinstance(column, str) else column
+        self.position = column_position(column, names, "column")
         self.name, values = names[self.position], self.table.values[:, self.position]
         self.values, self.dates = values[~np.isnan(values)], None
         if not self.values.size:

@@ -30,6 +30,7 @@ def test_agrees_with_scipy(name, params):
     assert_allclose(ours.ppf([0, 1], *params), twin.support(), rtol=1e-10)
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning:scipy.stats._continuous_distns")
 @pytest.mark.parametrize(("name", "params"), cases(TWINS))
 def test_moments_agree_with_scipy(name, params):
     ours, (mean, variance) = get_distribution(name), TWINS[name](*params).stats()

@@ -17,5 +17,6 @@ def test_many_values_at_once_equal_a_few_at_a_time(name, params):
         (ours.cdf, y, 1e-14 * abs(centre) / params[1]),
         (ours.sf, y, 1e-14 * abs(centre) / params[1]),
     ]:
+        # In SciPy 1.14, the exact Student quantiles scatter by 4e-11.
         rows = x.reshape(3, -1)
-        assert_allclose(method(rows, *params), [method(row, *params) for row in rows], 1e-11, atol)
+        assert_allclose(method(rows, *params), [method(row, *params) for row in rows], 1e-10, atol)

@@ -62,6 +62,10 @@ def test_auto_accepts_an_end_far_from_the_record():
     assert ParametricCDF().fit(draws("gev", params=(0, 1, -0.15))).distributions_ == ["gev"]
 
 
+def test_auto_accepts_a_near_end_that_the_data_insists_on():
+    assert ParametricCDF().fit(-draws("exponential")).distributions_ == ["gev"]
+
+
 def test_new_values_beyond_the_support():
     X, new = draws("gamma"), np.array([[-1.0], [0.0], [1e9]])
     auto, gamma = ParametricCDF().fit(X), ParametricCDF("gamma").fit(X)

@@ -41,5 +41,5 @@ def test_a_good_fit_lies_on_the_data(margin, column):
 
 def test_an_unknown_column():
     X = np.arange(9.0)[:, None]
-    with pytest.raises(ValueError, match="column must be one of"):
+    with pytest.raises(ValueError, match="the columns are"):
         plot_margin_qq(EmpiricalCDF().fit(X), X, "tmin")
