@@ -1,5 +1,7 @@
 """Factors on simulated amounts, sized to what a daily model gets wrong over months and years."""
 
+import zlib
+
 import numpy as np
 
 from skcopula._typing import Array
@@ -94,3 +96,8 @@ def yearly_factors(
     if current is not None and current[0] == years[0]:
         factors[0] = current[1]
     return np.repeat(factors.T, counts, axis=1), (years[-1], factors[-1])
+
+
+def pilot_rng(record: Record) -> np.random.Generator:
+    """Seed from the weights: a fit is repeatable, and refits do not share one simulation error."""
+    return np.random.default_rng(zlib.crc32(record.weights.tobytes()))

@@ -1,6 +1,5 @@
 """The rainfall GLMs of one site: fitted, scored and simulated."""
 
-import calendar
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
@@ -20,6 +19,7 @@ from skcopula.weather._glm_terms import (
     season_columns,
     seasonal_mean,
 )
+from skcopula.weather._records import require_every_month
 from skcopula.weather._span import Record, Span
 
 PARTS = ("occurrence", "amount")
@@ -42,12 +42,9 @@ def require_enough(name: str, excess: Array, record: Record, settings: Settings)
             f"observed day; at least {_FEWEST_WET_DAYS} are needed. Use a longer record or a lower "
             "threshold."
         )
-    unseen = np.flatnonzero(np.bincount(record.month, excess >= 0, 12) == 0)
-    if settings.harmonics and len(unseen):
-        raise ValueError(
-            f"Column {name!r} has no value in any {calendar.month_name[unseen[0] + 1]}, so its "
-            "seasons cannot be fitted. Use a record that covers every month, or harmonics=0."
-        )
+    if settings.harmonics:
+        remedy = "Use a record that covers every month, or harmonics=0."
+        require_every_month(name, excess, record, remedy)
 
 
 @dataclass(frozen=True, eq=False)

@@ -48,13 +48,11 @@ class Settings(NamedTuple):
         for name in ("threshold", "penalty"):
             if not isinstance(params[name], Real) or not 0 <= params[name] < np.inf:
                 raise ValueError(f"{name} must be a number of at least 0; got {params[name]!r}.")
-        if np.ndim(params["windows"]) != 1:
-            raise ValueError(f"windows must be a list of day counts; got {params['windows']!r}.")
         settings = cls(
             params["amounts"],
             check_count("harmonics", params["harmonics"], 0),
             check_count("order", params["order"], 0),
-            sorted({check_count("Each of windows", n, 2) for n in params["windows"]}),
+            check_windows(params["windows"]),
             params["amount_memory"],
             float(params["threshold"]),
             params["criterion"],
@@ -90,6 +88,13 @@ class Settings(NamedTuple):
 
     def _covariate_terms(self) -> list[Term]:
         return [Term(name, [name], optional=False) for name in self.covariates]
+
+
+def check_windows(windows: Any) -> list[int]:
+    """Return the distinct lengths of a ``windows`` parameter."""
+    if np.ndim(windows) != 1:
+        raise ValueError(f"windows must be a list of numbers of days; got {windows!r}.")
+    return sorted({check_count("Each of windows", n, 2) for n in windows})
 
 
 def _season_terms(prefix: str, count: int, ridge: float, needs: str | None = None) -> list[Term]:

@@ -1,5 +1,6 @@
 """Reading a record for a generator."""
 
+import calendar
 import warnings
 
 import numpy as np
@@ -8,6 +9,7 @@ from skcopula._calendar import Step, Timeline, timeline
 from skcopula._input import Table
 from skcopula._typing import Array
 from skcopula.weather._covariates import DatedCovariates
+from skcopula.weather._span import Record
 
 
 def reject_negative_rain(table: Table, is_rain: Array) -> None:
@@ -19,6 +21,16 @@ def reject_negative_rain(table: Table, is_rain: Array) -> None:
             f"Column {table.names[column]!r} is {table.values[row, column]:g} {table.where(row)}, "
             "but rain cannot be negative. If that is a code for a missing value, replace it with "
             "NaN; if the column is not rain, leave it out or use WeatherGenerator."
+        )
+
+
+def require_every_month(name: str, values: Array, record: Record, remedy: str) -> None:
+    """Raise an error that names a month in which a column was never observed."""
+    counts = np.bincount(record.month, record.weights * ~np.isnan(values), 12)
+    if not counts.all():
+        raise ValueError(
+            f"Column {name!r} has no value in any {calendar.month_name[int(counts.argmin()) + 1]}, so "
+            f"its seasons cannot be fitted. {remedy}"
         )
 
 

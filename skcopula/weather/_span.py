@@ -1,7 +1,8 @@
 """Runs of consecutive time steps: what a generator is fitted to, and what it is asked to fill."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 from scipy import ndimage
@@ -64,6 +65,10 @@ class Record(Span):
     values: Array  # a column for each site or variable; NaN is a gap
     weights: Array  # of each step
     names: list[str]
+
+    def columns(self, mask: Array) -> "Record":
+        """Return the record of some of the columns."""
+        return replace(self, values=self.values[:, mask], names=list(compress(self.names, mask)))
 
 
 DAY_MONTHS = np.arange("2003", "2005", dtype="M8[D]").astype("M8[M]").astype(int) % 12

@@ -71,8 +71,9 @@ class BootstrapEnsemble(BaseGenerator):
         n_estimators = check_count("n_estimators", self.n_estimators)
         rng = as_generator(self.random_state)
         generator = clone(self.generator)
-        if generator.get_params().get("random_state", 0) is None:
-            generator.set_params(random_state=int(rng.integers(2**31)))
+        for name, value in generator.get_params().items():
+            if name.endswith("random_state") and value is None:
+                generator.set_params(**{name: int(rng.integers(2**31))})
         record = generator._read_for_fit(record, covariates, sample_weight)
         layout = {name: value for name, value in vars(generator).items() if name.endswith("_")}
         year_weights = _year_weights(record, n_estimators, rng)

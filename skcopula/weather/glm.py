@@ -16,7 +16,7 @@ from skcopula._random import as_generator
 from skcopula._summary import Summary
 from skcopula._typing import Array, Data, Seed
 from skcopula.weather import _glm_report
-from skcopula.weather._calibration import Totals, yearly_factors
+from skcopula.weather._calibration import Totals, pilot_rng, yearly_factors
 from skcopula.weather._glm_network import Network
 from skcopula.weather._glm_site import PARTS, Site, excess_over, require_enough
 from skcopula.weather._glm_terms import Settings
@@ -129,7 +129,7 @@ class GLMRainfall(BaseGenerator):
         self.settings_ = settings._asdict()
         self._keep([Site.fit(settings, record, column) for column in excess.T])
 
-        n_sites, rng = len(self.sites_), _pilot_rng(record)
+        n_sites, rng = len(self.sites_), pilot_rng(record)
         self.field_correlations_ = np.array([np.eye(n_sites)] * 2)
         if n_sites > 1:
             self.field_correlations_ = self._network.match(record, excess, 200, 10, rng)
@@ -147,7 +147,7 @@ class GLMRainfall(BaseGenerator):
 
     def _refit(self, record: Record) -> None:
         """Keep the terms and the monthly factors, and estimate the rest again."""
-        excess, rng = excess_over(record.values, self.settings_["threshold"]), _pilot_rng(record)
+        excess, rng = excess_over(record.values, self.settings_["threshold"]), pilot_rng(record)
         self._keep([site.refit(record, x) for site, x in zip(self._sites, excess.T, strict=True)])
         if len(self.sites_) > 1:
             self.field_correlations_ = self._network.match(record, excess, 40, 2, rng)
@@ -263,8 +263,3 @@ class GLMRainfall(BaseGenerator):
         """Return a report of the terms, their tests and the fit."""
         check_is_fitted(self)
         return _glm_report.summarise(self)
-
-
-def _pilot_rng(record: Record) -> np.random.Generator:
-    """Seed from the weights: a fit is repeatable, and refits do not share one simulation error."""
-    return np.random.default_rng(zlib.crc32(record.weights.tobytes()))

@@ -1,0 +1,92 @@
+"""Normal regressions and a Gaussian copula whose coefficients change with the season."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from skcopula._calendar import harmonics
+from skcopula._typing import Array
+from skcopula.distributions import get_distribution
+from skcopula.distributions._derivatives import finite_differences
+from skcopula.families import Copula, Probability, get_family
+from skcopula.smoothing import Design, Rows, fit_distribution, fit_penalized, spans
+from skcopula.weather._span import DAY_FRACTIONS, Record, Span
+
+NORMAL = get_distribution("normal")
+_ROWS_PER_COEFFICIENT = 4
+_RIDGE = 1.0  # holds down the harmonics of rain's effects in seasons that have next to no rain
+_COPULA_RIDGE = 10.0
+
+# A driver's values, and the number of harmonics over which its effect changes.
+Drivers = dict[str, tuple[Array, int]]
+
+
+def regress(y: Array, record: Record, mean: Drivers, sd: Drivers, name: str) -> dict[str, Any]:
+    """Return each driver's coefficients in the mean and in the log sd, fitted to complete days."""
+    complete = ~np.isnan(y + sum(values for values, _ in (mean | sd).values()))
+    rows = np.flatnonzero(complete & (record.weights > 0))
+    designs = [_design(drivers, record.day[rows], rows) for drivers in (mean, sd)]
+    needed = _ROWS_PER_COEFFICIENT * sum(design.matrix.shape[1] for design in designs)
+    if len(rows) < needed:
+        raise ValueError(
+            f"Column {name!r} has {len(rows)} days that are observed along with the days around "
+            f"them; at least {needed} are needed. Use a longer record or fewer harmonics."
+        )
+    fit = fit_distribution(NORMAL, y[rows], designs, weights=record.weights[rows])
+    result: dict[str, Any] = {"converged": fit.converged}
+    for part, drivers, coef in zip(("mean", "sd"), (mean, sd), fit.coefs, strict=True):
+        parts = spans([2 * count + 1 for _, count in drivers.values()])
+        result[part] = {driver: coef[at] for driver, at in zip(drivers, parts, strict=True)}
+    return result
+
+
+def predict(coefs: dict[str, Array], span: Span, drivers: Drivers) -> Array:
+    """Return the linear predictor of the mean or of the log sd of a `regress`."""
+    total = np.zeros(len(span))
+    for name, coef in coefs.items():
+        total += drivers[name][0] * (curve(coef)[span.day] if len(coef) > 1 else coef)
+    return total
+
+
+def curve(coef: Array) -> Array:
+    """Return a driver's effect on each of `DAY_FRACTIONS`."""
+    return _basis(len(coef) // 2) @ coef
+
+
+def fit_copula(
+    first: Array, second: Array, day: Array, weights: Array, n_harmonics: int
+) -> dict[str, Any]:
+    """Return the correlation, on each of `DAY_FRACTIONS`, of two series of normal scores."""
+    u, v = Probability.from_normal_score(first), Probability.from_normal_score(second)
+
+    def likelihood(eta: Array, rows: Rows) -> tuple[Array, Array, Array]:
+        pair = u[rows], v[rows]
+
+        def logpdf(predictor: Array) -> Array:
+            return gaussian(np.tanh(predictor)).logpdf(*pair)
+
+        return logpdf(eta[0]), *finite_differences(logpdf, [eta[0]], [np.ones(1)])
+
+    design = Design(_basis(n_harmonics)[day], ridge=_COPULA_RIDGE)
+    start = np.zeros(2 * n_harmonics + 1)
+    fit = fit_penalized(likelihood, [design], start, weights=weights, max_step=1.0)
+    return {"rho": np.tanh(curve(fit.coef)), "converged": fit.converged}
+
+
+def gaussian(rho: Array) -> Copula:
+    """Return the Gaussian copula with a correlation for each row."""
+    return Copula(get_family("gaussian"), 0, (rho,))
+
+
+@cache
+def _basis(n_harmonics: int) -> Array:
+    return np.column_stack([np.ones(len(DAY_FRACTIONS)), harmonics(DAY_FRACTIONS, n_harmonics)])
+
+
+def _design(drivers: Drivers, day: Array, rows: Array) -> Design:
+    blocks, ridge = [], []
+    for name, (values, count) in drivers.items():
+        blocks.append(_basis(count).T[:, day] * values[rows])
+        ridge += [0.0] + [_RIDGE * (name != "season")] * (2 * count)
+    return Design(np.vstack(blocks).T, ridge=np.array(ridge))

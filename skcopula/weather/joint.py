@@ -1,0 +1,210 @@
+"""Daily rain together with temperature."""
+
+import calendar
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import compress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
+
+from skcopula._input import Table, check_count
+from skcopula._summary import Summary
+from skcopula._typing import Array
+from skcopula.weather._glm_site import excess_over
+from skcopula.weather._calibration import pilot_rng
+from skcopula.weather._records import require_every_month
+from skcopula.weather._span import DAY_MONTHS, Record, Span
+from skcopula.weather._temperature import DAYS_AHEAD, DAYS_BEHIND, Temperature, fit_rain_margin, rain_drivers
+from skcopula.weather._temperature_memory import MOST_SLOW_SHARE, Memory, blend, slow_shares
+from skcopula.weather._temperature_regression import Drivers
+from skcopula.weather.base import BaseGenerator
+from skcopula.weather.glm import GLMRainfall
+
+_PILOT_YEARS = 1000
+
+
+class WeatherGenerator(BaseGenerator):
+    """Daily rain with one or two temperatures, such as ``tmax`` and ``tmin``.
+
+    Rain is simulated first. A temperature's mean and spread follow the season and the wet days
+    from a month before to two days after. On a wet day, a seasonal Gaussian copula joins it to the
+    amount. The rest is a seasonal vector autoregression of normal scores, plus a slow part that
+    supplies any missing variance between years. The lower temperature never exceeds the higher.
+
+    Parameters
+    ----------
+    rain : str, default="prcp"
+        The column that holds rain.
+    rain_generator : generator, optional
+        The model of the rain; by default ``GLMRainfall()``. It is cloned.
+    harmonics : int, default=6
+        Annual harmonics in the temperatures' mean and spread.
+    order : int, default=3
+        The number of days in the autoregression.
+
+    Attributes
+    ----------
+    rain_generator_ : generator
+    rain_correlation_ : DataFrame
+        For each month, the copula's correlation between a wet day's rain and each temperature.
+    slow_shares_ : ndarray of shape (n_temperatures,)
+        The slow part's share of each score's variance. It is no part of the likelihood.
+    loglik_ : float
+        Present if the model of the rain has a likelihood.
+    converged_ : bool
+    """
+
+    def __init__(
+        self,
+        rain: str = "prcp",
+        *,
+        rain_generator: BaseGenerator | None = None,
+        harmonics: int = 6,
+        order: int = 3,
+    ) -> None:
+        self.rain = rain
+        self.rain_generator = rain_generator
+        self.harmonics = harmonics
+        self.order = order
+
+    def _rain_columns(self, table: Table) -> Array:
+        labels = [] if table.columns is None else table.columns.tolist()
+        if self.rain not in labels:
+            raise ValueError(
+                f"The record has no column {self.rain!r}. Set rain= to one of {labels}."
+            )
+        if len(labels) not in (2, 3):
+            raise ValueError(
+                f"WeatherGenerator needs rain and one or two temperatures; got {labels}. Use "
+                "GLMRainfall for rain alone, and KNNWeather for more variables."
+            )
+        return np.array([label == self.rain for label in labels])
+
+    def _fit(self, record: Record) -> None:
+        generator = GLMRainfall() if self.rain_generator is None else self.rain_generator
+        if not isinstance(generator, BaseGenerator):
+            raise ValueError(f"rain_generator must be a generator or None; got {generator!r}.")
+        self.harmonics_ = check_count("harmonics", self.harmonics, 0)
+        check_count("order", self.order)
+        for name, column in zip(record.names, record.values.T, strict=True):
+            require_every_month(name, column, record, "Use a record that covers every month.")
+        dates = pd.DatetimeIndex(record.dates.astype("M8[s]"))
+        rain = pd.Series(record.values[:, self.is_rain_][:, 0], dates, name=self.rain)
+        covariates = pd.DataFrame(self.covariates_, dates, self.covariate_names_)
+        self.rain_generator_ = clone(generator).fit(
+            rain, None, covariates if self.covariate_names_ else None, record.weights
+        )
+        self._fit_temperatures(record, _PILOT_YEARS)
+
+    def _refit(self, record: Record) -> None:
+        self.rain_generator_ = self.rain_generator_._reweighted(record.columns(self.is_rain_))
+        self._fit_temperatures(record, _PILOT_YEARS // 8)
+
+    def _fit_temperatures(self, record: Record, pilot_years: int) -> None:
+        own = record.columns(~self.is_rain_)
+        self.rain_margin_ = fit_rain_margin(record, self._excess(record.values[:, self.is_rain_]))
+        drivers = self._recorded_drivers(record)
+        self.temperatures_ = [Temperature.fit(own, j, drivers).fitted for j in range(len(own.names))]
+        scores, _ = self._scores(own, drivers)
+        self._memory = Memory.fit(own, scores, self.order, self.harmonics_)
+        self.memory_ = self._memory.fitted
+        self.first_is_higher_ = bool(np.nansum(own.values[:, 0] - own.values[:, -1]) > 0)
+        fits = self.temperatures_ + self.memory_["regressions"]
+        self.converged_ = all(fit["converged"] for fit in fits)
+        if not self.converged_:
+            warnings.warn(
+                "A temperature's regression did not converge. Look for a column that repeats "
+                "another or hardly varies, or use fewer harmonics.",
+                ConvergenceWarning,
+                stacklevel=4,
+            )
+        self.slow_shares_ = self._size_slow_part(own, pilot_years)
+        if self._has_likelihood():
+            self.loglik_ = float(np.nansum(record.weights * self._log_density(record)))
+
+    def _size_slow_part(self, own: Record, n_years: int) -> Array:
+        rng, state, runs = pilot_rng(own), None, []
+        ends = np.outer([0, MOST_SLOW_SHARE], np.ones(len(own.names)))
+        for _ in range(max(365 * n_years // len(own), 2)):
+            _, drivers, fast, slow, state = self._draw(own, state, rng)
+            runs.append([self._values(own, blend(fast, slow, end), drivers) for end in ends])
+        return slow_shares(own, *np.swapaxes(runs, 0, 1))
+
+    @cached_property
+    def _memory(self) -> Memory:
+        return Memory(self.memory_)
+
+    def _excess(self, rain: Array) -> Array:
+        return excess_over(rain[:, 0], getattr(self.rain_generator_, "threshold", 0.0))
+
+    def _recorded_drivers(self, record: Record) -> Drivers:
+        rain = np.pad(self._excess(record.values[:, self.is_rain_]), (DAYS_BEHIND, DAYS_AHEAD))
+        return rain_drivers(record, rain, self.rain_margin_, self.harmonics_)
+
+    def _scores(self, own: Record, drivers: Drivers) -> Array:
+        """Return a row of scores for each temperature, and then the same of log-Jacobians."""
+        pairs = zip(self.temperatures_, own.values.T, strict=True)
+        return np.swapaxes([Temperature(fit).to_scores(own, x, drivers) for fit, x in pairs], 0, 1)
+
+    def _values(self, span: Span, scores: Array, drivers: Drivers) -> Array:
+        pairs = zip(self.temperatures_, scores, strict=True)
+        return np.array([Temperature(fit).from_scores(span, z, drivers) for fit, z in pairs])
+
+    def _draw(
+        self, span: Span, state: Any, rng: np.random.Generator
+    ) -> tuple[Array, Drivers, Array, Array, Any]:
+        """Return the rain, its drivers, the fast and the slow scores, and the state."""
+        overlap = DAYS_BEHIND + DAYS_AHEAD
+        known_rain, rain_state, memory_state = state or (np.zeros((overlap, 1)), None, None)
+        # The rain runs ahead, because a temperature depends on the next days' too.
+        covariates = span.covariates.take(np.arange(len(span)) + DAYS_AHEAD, axis=0, mode="clip")
+        ahead = Span(span.dates + DAYS_AHEAD, span.step, span.year_start, covariates)
+        rain, rain_state = self.rain_generator_._simulate(ahead, rain_state, rng)
+        rain = np.concatenate([known_rain, rain])
+        drivers = rain_drivers(span, self._excess(rain), self.rain_margin_, self.harmonics_)
+        fast, slow, memory_state = self._memory.simulate(span, memory_state, rng)
+        state = rain[-overlap:], rain_state, memory_state
+        return rain[DAYS_BEHIND:-DAYS_AHEAD, 0], drivers, fast, slow, state
+
+    def _simulate(self, span: Span, state: Any, rng: np.random.Generator) -> tuple[Array, Any]:
+        rain, drivers, fast, slow, state = self._draw(span, state, rng)
+        values = self._values(span, blend(fast, slow, self.slow_shares_), drivers)
+        ordered = [values.min(axis=0), values.max(axis=0)][: len(values)]
+        columns = ordered[::-1] if self.first_is_higher_ else ordered
+        columns.insert(int(self.is_rain_.argmax()), rain)
+        return np.column_stack(columns), state
+
+    def _has_likelihood(self) -> bool:
+        return self.rain_generator is None or hasattr(self.rain_generator, "score")
+
+    def _log_density(self, record: Record) -> Array:
+        own = record.columns(~self.is_rain_)
+        scores, log_jacobians = self._scores(own, self._recorded_drivers(record))
+        of_rain = self.rain_generator_._log_density(record.columns(self.is_rain_))
+        return of_rain + self._memory.log_density(own, scores) + log_jacobians.sum(axis=0)
+
+    @property
+    def rain_correlation_(self) -> pd.DataFrame:
+        """The copula's correlation between a wet day's rain and each temperature, by month."""
+        names = compress(self.columns_, ~self.is_rain_)
+        daily = {name: fit["rho"] for name, fit in zip(names, self.temperatures_, strict=True)}
+        return pd.DataFrame(daily).groupby(DAY_MONTHS).mean().set_axis(calendar.month_abbr[1:])
+
+    def summary(self) -> Summary:
+        """Return a report of the copula and of the model of the rain."""
+        check_is_fitted(self)
+        return Summary(
+            "Weather generator",
+            f"Record: {self.first_date_} to {self.last_date_}",
+            "" if self.converged_ else "The fit did not converge.",
+            ("Copula correlation with a wet day's amount", self.rain_correlation_.round(2).T),
+            f"Share of the slow part in the variance: {self.slow_shares_.round(2).tolist()}",
+            self.rain_generator_.summary() if hasattr(self.rain_generator_, "summary") else "",
+        )
