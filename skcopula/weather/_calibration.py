@@ -8,7 +8,7 @@ from skcopula._typing import Array
 from skcopula.weather._correlation import nearest_correlation, pairwise_covariance
 from skcopula.weather._span import Record, Span
 
-_FEWEST_YEARS = 8
+FEWEST_YEARS = 8
 _LEAST_SHARE = 0.7  # of a normal year's rain that must fall on observed days for a year to count
 _ALLOWED_ERRORS = 2.0
 
@@ -48,7 +48,7 @@ class Totals:
         squares = np.add.reduceat(misses, self.month_firsts, axis=1) ** 2
         days = self._by_month(self.days)
         errors = np.sqrt(squares @ self.in_month[self.month_firsts]) / np.maximum(days, 1e-9)
-        allowed = np.where(days >= 28 * _FEWEST_YEARS, _ALLOWED_ERRORS * errors, np.inf)
+        allowed = np.where(days >= 28 * FEWEST_YEARS, _ALLOWED_ERRORS * errors, np.inf)
         wanted = simulated.clip(recorded - allowed, recorded + allowed)
         level = (recorded * days).sum(axis=1) / (wanted * days).sum(axis=1)
         factors = np.divide(wanted, simulated, out=np.ones_like(wanted), where=simulated > 0)
@@ -60,7 +60,7 @@ class Totals:
         normal = self._by_year(climate[:, self.month] * self.days)
         weights = self._by_year(self.weights * self.lengths) / self._by_year(self.lengths)
         usable = (normal > _LEAST_SHARE * 365 * climate.mean(axis=1, keepdims=True)) & (weights > 0)
-        usable &= usable.sum(axis=1, keepdims=True) >= _FEWEST_YEARS
+        usable &= usable.sum(axis=1, keepdims=True) >= FEWEST_YEARS
 
         def covariance(totals: Array) -> Array:
             shares = np.swapaxes(self._by_year(totals) / np.where(usable, normal, np.nan), 1, 2)

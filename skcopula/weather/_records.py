@@ -28,9 +28,9 @@ def require_every_month(name: str, values: Array, record: Record, remedy: str) -
     """Raise an error that names a month in which a column was never observed."""
     counts = np.bincount(record.month, record.weights * ~np.isnan(values), 12)
     if not counts.all():
+        month = calendar.month_name[int(counts.argmin()) + 1]
         raise ValueError(
-            f"Column {name!r} has no value in any {calendar.month_name[int(counts.argmin()) + 1]}, so "
-            f"its seasons cannot be fitted. {remedy}"
+            f"Column {name!r} has no value in any {month}, so its seasons are unknown. {remedy}"
         )
 
 

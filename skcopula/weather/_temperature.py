@@ -33,7 +33,8 @@ def fit_rain_margin(record: Record, rain: Array) -> dict[str, Array]:
     wet = (rain > 0) & (record.weights > 0)
     roots = np.cbrt(np.where(wet, rain, np.nan))
     usual = seasonal_mean(record.day, roots, 20.0)
-    knots = fit_knots((roots / usual[record.day])[wet], record.weights[wet])
+    relative, weights = (roots / usual[record.day])[wet], record.weights[wet]
+    knots = np.average(relative, weights=weights) + fit_knots(relative, weights)
     return {"usual_root": usual, "knots": knots[None]}
 
 
@@ -91,7 +92,7 @@ class Temperature:
         copula = fit_copula(*pair, record.day[wet], record.weights[wet], drivers["wet_0"][1])
         converged = all(fit["converged"] for fit in (centre, spread, copula))
         steps = {"mean": centre["mean"], "sd": spread["sd"], "knots": knots, "rho": copula["rho"]}
-        return cls(steps | {"converged": converged})
+        return cls(steps | {"month_shifts": np.zeros(12), "converged": converged})
 
     def to_scores(self, span: Span, values: Array, drivers: Drivers) -> tuple[Array, Array]:
         """Return normal scores that are free of the rain, and the log-Jacobian of each."""
@@ -102,7 +103,9 @@ class Temperature:
         wet, copula, size = self._wet_days(span, drivers)
         level = Probability.from_normal_score(scores[wet])
         log_jacobian[wet] += copula.logpdf(size, level)
-        scores[wet] = copula.conditional_cdf(size, level).normal_score.clip(-_WIDEST_SCORE, _WIDEST_SCORE)
+        scores[wet] = copula.conditional_cdf(size, level).normal_score.clip(
+            -_WIDEST_SCORE, _WIDEST_SCORE
+        )
         return scores, log_jacobian - NORMAL.logpdf(scores, 0, 1)
 
     def from_scores(self, span: Span, scores: Array, drivers: Drivers) -> Array:
@@ -114,9 +117,17 @@ class Temperature:
         centre, spread = self._moments(span, drivers)
         return centre + spread * from_scores(scores, self.fitted["knots"], span.month)
 
+    def shifted(self, on_wet_days: float, wet_fraction: float, months: Array) -> "Temperature":
+        """Return the model with warmer wet days at the same mean, and with warmer months."""
+        mean = {name: coef.copy() for name, coef in self.fitted["mean"].items()}
+        mean["wet_0"][0] += on_wet_days
+        mean["season"][0] -= on_wet_days * wet_fraction
+        return Temperature(self.fitted | {"mean": mean, "month_shifts": months})
+
     def _moments(self, span: Span, drivers: Drivers) -> tuple[Array, Array]:
         log_sd = predict(self.fitted["sd"], span, drivers)
-        return predict(self.fitted["mean"], span, drivers), np.exp(log_sd)
+        mean = predict(self.fitted["mean"], span, drivers) + self.fitted["month_shifts"][span.month]
+        return mean, np.exp(log_sd)
 
     def _wet_days(self, span: Span, drivers: Drivers) -> tuple[Array, Copula, Probability]:
         wet = np.flatnonzero(drivers["wet_0"][0] > 0)
@@ -128,4 +139,6 @@ def _month_knots(record: Record, standard: Array, month: int) -> Array:
     # The neighbouring months steady the tails of a short record.
     weights = record.weights * np.roll([1, 0.3, *[0] * 9, 0.3], month)[record.month]
     rows = (weights > 0) & ~np.isnan(standard)
-    return fit_knots(standard[rows], weights[rows])
+    own = rows & (record.month == month)
+    centre = np.average(standard[own], weights=weights[own]) if own.any() else 0.0
+    return centre + fit_knots(standard[rows], weights[rows])

@@ -13,7 +13,7 @@ _EVEN_SCORES = special.ndtri((np.arange(1000) + 0.5) / 1000)
 
 
 def fit_knots(values: Array, weights: Array) -> Array:
-    """Return the margin's values at its knots: quantiles, moved to keep the mean and the sd."""
+    """Return the margin's values at its knots: quantiles, moved to mean 0 and the data's sd."""
     order = np.argsort(values)
     levels = (np.cumsum(weights[order]) - weights[order] / 2) / weights.sum()
     quantiles = np.interp(special.ndtr(_KNOTS), levels, values[order])
@@ -21,7 +21,7 @@ def fit_knots(values: Array, weights: Array) -> Array:
     spread = max(np.average((values - mean) ** 2, weights=weights) ** 0.5, 1e-9)
     knots = np.cumsum([0, *np.maximum(np.diff(quantiles), 0.05 * spread)])  # ties would be flat
     implied = from_scores(_EVEN_SCORES, knots[None], 0)
-    return mean + (knots - implied.mean()) * spread / implied.std()
+    return (knots - implied.mean()) * spread / implied.std()
 
 
 def to_scores(values: Array, knots: Array, group: Any) -> tuple[Array, Array]:

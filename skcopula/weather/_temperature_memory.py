@@ -8,13 +8,12 @@ import numpy as np
 
 from skcopula._typing import Array
 from skcopula.weather._correlation import nearest_correlation, pairwise_correlation
-from skcopula.weather._glm_terms import lagged, seasonal_mean
-from skcopula.weather._span import DAY_FRACTIONS, Record, Span, split_years
+from skcopula.weather._glm_terms import lagged
+from skcopula.weather._span import DAY_FRACTIONS, Record, Span
+from skcopula.weather._temperature_calibration import yearly_means
 from skcopula.weather._temperature_regression import NORMAL, Drivers, curve, predict, regress
 
-MOST_SLOW_SHARE = 0.9
 _SLOW_MEMORY = np.exp(-1 / 180)  # the slow part forgets in half a year
-_FEWEST_YEARS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +42,9 @@ class Memory:
             total += NORMAL.logpdf(scores[j], centre, np.exp(curve(fit["sd"]["season"]))[span.day])
         return total
 
-    def simulate(self, span: Span, state: Any, rng: np.random.Generator) -> tuple[Array, Array, Any]:
+    def simulate(
+        self, span: Span, state: Any, rng: np.random.Generator
+    ) -> tuple[Array, Array, Any]:
         """Return the fast and the slow scores, each of variance 1, and the state to go on from."""
         from scipy.signal import lfilter
 
@@ -80,36 +81,3 @@ def _drivers(scores: Array, j: int, order: int, n_harmonics: int) -> Drivers:
 def blend(fast: Array, slow: Array, shares: Array) -> Array:
     """Return scores of variance 1, of which the slow part has the given shares."""
     return np.sqrt(1 - shares)[:, None] * fast + np.sqrt(shares)[:, None] * slow
-
-
-def yearly_means(record: Record, series: Array) -> Array:
-    """Return each row's mean in each calendar year; NaN where under 70% of it is known."""
-    _, _, counts = split_years(record.dates, 0)
-    firsts = np.cumsum(counts) - counts
-    known = np.add.reduceat(~np.isnan(series), firsts, axis=-1, dtype=float)
-    totals = np.add.reduceat(np.nan_to_num(series), firsts, axis=-1)
-    return totals / np.where(known > 0.7 * 365, known, np.nan)
-
-
-def slow_shares(record: Record, without: Array, with_most: Array) -> Array:
-    """Return the shares of the slow part that give yearly means the record's variance.
-
-    The other arguments are simulations of the record's days, of shape (runs, temperatures, days),
-    with no slow part and with `MOST_SLOW_SHARE`. The variance is linear in the share.
-    """
-    weights = np.nan_to_num(yearly_means(record, record.weights))
-    shares = np.zeros(len(record.names))
-    for j, values in enumerate(record.values.T):
-        normal = seasonal_mean(record.day, values)[record.day] + 0 * values
-        recorded, low, high = (
-            yearly_means(record, runs - normal)
-            for runs in (values[None], without[:, j], with_most[:, j])
-        )
-        usable = ~np.isnan(recorded[0]) & (weights > 0)
-        if usable.sum() >= _FEWEST_YEARS:
-            target, *ends = (
-                np.cov(years[:, usable].ravel(), aweights=np.tile(weights[usable], len(years)))
-                for years in (recorded, low, high)
-            )
-            shares[j] = np.interp(target, ends, [0, MOST_SLOW_SHARE])
-    return shares

@@ -1,7 +1,6 @@
 """Daily rain from generalised linear models."""
 
 import warnings
-import zlib
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Self

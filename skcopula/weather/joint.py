@@ -2,8 +2,6 @@
 
 import calendar
 import warnings
-from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from itertools import compress
 from typing import Any
@@ -17,12 +15,25 @@ from sklearn.utils.validation import check_is_fitted
 from skcopula._input import Table, check_count
 from skcopula._summary import Summary
 from skcopula._typing import Array
-from skcopula.weather._glm_site import excess_over
 from skcopula.weather._calibration import pilot_rng
+from skcopula.weather._glm_site import excess_over
 from skcopula.weather._records import require_every_month
 from skcopula.weather._span import DAY_MONTHS, Record, Span
-from skcopula.weather._temperature import DAYS_AHEAD, DAYS_BEHIND, Temperature, fit_rain_margin, rain_drivers
-from skcopula.weather._temperature_memory import MOST_SLOW_SHARE, Memory, blend, slow_shares
+from skcopula.weather._temperature import (
+    DAYS_AHEAD,
+    DAYS_BEHIND,
+    Temperature,
+    fit_rain_margin,
+    rain_drivers,
+)
+from skcopula.weather._temperature_calibration import (
+    MOST_SLOW_SHARE,
+    anomalies,
+    month_shifts,
+    slow_share,
+    wet_dry_contrast,
+)
+from skcopula.weather._temperature_memory import Memory, blend
 from skcopula.weather._temperature_regression import Drivers
 from skcopula.weather.base import BaseGenerator
 from skcopula.weather.glm import GLMRainfall
@@ -111,7 +122,9 @@ class WeatherGenerator(BaseGenerator):
         own = record.columns(~self.is_rain_)
         self.rain_margin_ = fit_rain_margin(record, self._excess(record.values[:, self.is_rain_]))
         drivers = self._recorded_drivers(record)
-        self.temperatures_ = [Temperature.fit(own, j, drivers).fitted for j in range(len(own.names))]
+        self.temperatures_ = [
+            Temperature.fit(own, j, drivers).fitted for j in range(len(own.names))
+        ]
         scores, _ = self._scores(own, drivers)
         self._memory = Memory.fit(own, scores, self.order, self.harmonics_)
         self.memory_ = self._memory.fitted
@@ -125,17 +138,28 @@ class WeatherGenerator(BaseGenerator):
                 ConvergenceWarning,
                 stacklevel=4,
             )
-        self.slow_shares_ = self._size_slow_part(own, pilot_years)
+        self._calibrate(own, drivers["wet_0"][0], pilot_years)
         if self._has_likelihood():
             self.loglik_ = float(np.nansum(record.weights * self._log_density(record)))
 
-    def _size_slow_part(self, own: Record, n_years: int) -> Array:
-        rng, state, runs = pilot_rng(own), None, []
+    def _calibrate(self, own: Record, wet: Array, n_years: int) -> None:
+        """Match the record's variance between years, wet–dry contrast and monthly means."""
+        rng, state, runs, wet_runs = pilot_rng(own), None, [], []
         ends = np.outer([0, MOST_SLOW_SHARE], np.ones(len(own.names)))
         for _ in range(max(365 * n_years // len(own), 2)):
             _, drivers, fast, slow, state = self._draw(own, state, rng)
             runs.append([self._values(own, blend(fast, slow, end), drivers) for end in ends])
-        return slow_shares(own, *np.swapaxes(runs, 0, 1))
+            wet_runs.append(drivers["wet_0"][0] + 0 * wet)
+        recorded, simulated = anomalies(own, own.values.T[None]), anomalies(own, np.array(runs))
+        shares, shifted = [], []
+        for j, fit in enumerate(self.temperatures_):
+            without, with_most = simulated[:, 0, j], simulated[:, 1, j]
+            shares.append(slow_share(own, recorded[:, j], without, with_most))
+            miss = wet_dry_contrast(own, recorded[:, j], wet)
+            miss -= wet_dry_contrast(own, without, np.array(wet_runs))
+            months = month_shifts(own, recorded[0, j] - without.mean(axis=0))
+            shifted.append(Temperature(fit).shifted(miss, float(np.nanmean(wet)), months).fitted)
+        self.slow_shares_, self.temperatures_ = np.array(shares), shifted
 
     @cached_property
     def _memory(self) -> Memory:
@@ -155,7 +179,9 @@ class WeatherGenerator(BaseGenerator):
 
     def _values(self, span: Span, scores: Array, drivers: Drivers) -> Array:
         pairs = zip(self.temperatures_, scores, strict=True)
-        return np.array([Temperature(fit).from_scores(span, z, drivers) for fit, z in pairs])
+        values = [Temperature(fit).from_scores(span, z, drivers) for fit, z in pairs]
+        ordered = np.array([np.min(values, axis=0), np.max(values, axis=0)][: len(values)])
+        return ordered[::-1] if self.first_is_higher_ else ordered
 
     def _draw(
         self, span: Span, state: Any, rng: np.random.Generator
@@ -176,10 +202,7 @@ class WeatherGenerator(BaseGenerator):
     def _simulate(self, span: Span, state: Any, rng: np.random.Generator) -> tuple[Array, Any]:
         rain, drivers, fast, slow, state = self._draw(span, state, rng)
         values = self._values(span, blend(fast, slow, self.slow_shares_), drivers)
-        ordered = [values.min(axis=0), values.max(axis=0)][: len(values)]
-        columns = ordered[::-1] if self.first_is_higher_ else ordered
-        columns.insert(int(self.is_rain_.argmax()), rain)
-        return np.column_stack(columns), state
+        return np.insert(values, self.is_rain_.argmax(), rain, axis=0).T, state
 
     def _has_likelihood(self) -> bool:
         return self.rain_generator is None or hasattr(self.rain_generator, "score")

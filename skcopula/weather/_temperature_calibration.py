@@ -1,0 +1,60 @@
+"""Comparing recorded temperatures with simulations of the record's own days."""
+
+import numpy as np
+
+from skcopula._typing import Array
+from skcopula.weather._calibration import FEWEST_YEARS
+from skcopula.weather._glm_terms import seasonal_mean
+from skcopula.weather._span import Record, split_years
+
+MOST_SLOW_SHARE = 0.9
+_ALLOWED_MISS = 0.3  # °C in a month's mean
+
+
+def yearly_means(record: Record, series: Array) -> Array:
+    """Return each row's mean in each calendar year; NaN where under 70% of it is known."""
+    _, _, counts = split_years(record.dates, 0)
+    firsts = np.cumsum(counts) - counts
+    known = np.add.reduceat(~np.isnan(series), firsts, axis=-1, dtype=float)
+    totals = np.add.reduceat(np.nan_to_num(series), firsts, axis=-1)
+    return totals / np.where(known > 0.7 * 365, known, np.nan)
+
+
+def anomalies(record: Record, runs: Array) -> Array:
+    """Return departures from the record's seasons, with its gaps; the last axes are its own."""
+    normal = [
+        seasonal_mean(record.day, values)[record.day] + 0 * values for values in record.values.T
+    ]
+    return runs - np.array(normal)
+
+
+def slow_share(record: Record, recorded: Array, without: Array, with_most: Array) -> float:
+    """Return the share of the slow part that gives a temperature's years the record's variance.
+
+    The anomalies have a row for each run: the record, simulations without a slow part, and those
+    with `MOST_SLOW_SHARE`. The variance is linear in the share.
+    """
+    weights = np.nan_to_num(yearly_means(record, record.weights))
+    means = [yearly_means(record, runs) for runs in (recorded, without, with_most)]
+    usable = ~np.isnan(means[0][0]) & (weights > 0)
+    if usable.sum() < FEWEST_YEARS:
+        return 0.0
+    target, *ends = (
+        np.cov(years[:, usable].ravel(), aweights=np.tile(weights[usable], len(years)))
+        for years in means
+    )
+    return float(np.interp(target, ends, [0, MOST_SLOW_SHARE]))
+
+
+def month_shifts(record: Record, misses: Array) -> Array:
+    """Return the part of each month's mean miss that is too large to leave."""
+    weights = record.weights * ~np.isnan(misses)
+    totals, days = (np.bincount(record.month, weights * x, 12) for x in (np.nan_to_num(misses), 1))
+    return totals / days - (totals / days).clip(-_ALLOWED_MISS, _ALLOWED_MISS)
+
+
+def wet_dry_contrast(record: Record, runs: Array, wet: Array) -> float:
+    """Return the mean anomaly of wet days less that of dry days; `wet` is 1, 0 or NaN."""
+    weights, known = record.weights * ~np.isnan(runs), np.nan_to_num(runs)
+    on_wet, on_dry = (np.average(known, weights=weights * (wet == state)) for state in (1, 0))
+    return float(on_wet - on_dry)
