@@ -1,0 +1,223 @@
+"""A pipeline's fitted steps by their roles, and the ways down and up through them."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import pandas as pd
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils.validation import has_fit_parameter
+
+from skcopula._calendar import DAILY, date_range
+from skcopula._typing import Array, Data
+from skcopula.filters import ARMAFilter, SeasonalScaler
+from skcopula.margins.base import Margin
+from skcopula.margins.empirical import EmpiricalCDF
+from skcopula.pipeline.record import Record
+
+Dates: TypeAlias = pd.DatetimeIndex | None
+
+_SHOCK_QUANTILES = 21_915  # whole years, if they are days
+_LONG_RUN = 1_000_000
+
+
+class Calibration(NamedTuple):
+    """A filter whose map onto the recorded rain suits its shocks, and what to add to those.
+
+    A persistent filter magnifies the mean of its shocks a hundredfold or more, so without the
+    drift the slightest bias of a margin would move a whole simulation.
+    """
+
+    simulator: ARMAFilter
+    drift: Array | float
+
+
+def thawed(step: Any) -> Any:
+    """Return the estimator inside a FrozenEstimator, or else the step itself."""
+    return thawed(step.estimator) if isinstance(step, FrozenEstimator) else step
+
+
+def is_copula(step: Any) -> bool:
+    """Tell whether a step is a copula: those alone take the widths of intervals."""
+    return has_fit_parameter(thawed(step), "widths")
+
+
+def is_seasonal(step: Any) -> bool:
+    """Tell whether a step needs dates."""
+    return isinstance(step, SeasonalScaler) or bool(getattr(step, "seasonal", False))
+
+
+def keep_labels(output: Data, X: Data) -> Data:
+    """Give a step's output the dates and names of its input, which scikit-learn's steps drop."""
+    if not isinstance(X, pd.DataFrame) or isinstance(output, pd.DataFrame):
+        return output
+    values = np.asarray(output)
+    return pd.DataFrame(values, X.index, X.columns if values.shape == X.shape else None)
+
+
+def descend(steps: Sequence[Any], X: Data) -> Data:
+    """Transform data by each step in turn."""
+    for step in steps:
+        X = keep_labels(step.transform(X), X)
+    return X
+
+
+def to_unit_square(margin: Any, X: Data, dry: Array) -> tuple[Data, Array]:
+    """Return the midpoints and widths of the margin's intervals, as a copula takes them."""
+    lower, upper = (np.asarray(end) for end in margin.transform_interval(X))
+    # A margin cannot see a mass that an earlier step has moved away from zero.
+    lower = np.where(dry & (lower == upper), 0.0, lower)
+    return keep_labels((lower + upper) / 2, X), upper - lower
+
+
+def mass_columns(steps: Sequence[Any], record: Record) -> Array:
+    """Tell in which columns dry days reach the margin as a mass; an ARMAFilter smears them."""
+    if any(isinstance(thawed(step), ARMAFilter) for step in steps):
+        return np.zeros(len(record.names), dtype=bool)
+    return record.zero_mass
+
+
+def _drift(arma: ARMAFilter, mean_shock: Array) -> Array:
+    """Return what to add to shocks of some mean, so that a long run has the record's mean."""
+    processes = zip(arma._processes, np.nanmean(arma._record, axis=0), strict=True)
+    wanted = [(mean - p.mean) * (1 - p.ar.sum()) / (1 + p.ma.sum()) for p, mean in processes]
+    drift = wanted - mean_shock
+    drift[arma._columns_with_mass()] = 0  # their map restores the mean
+    return drift
+
+
+class Chain:
+    """The steps in use. Simulated values are arrays of shape (paths, steps, columns).
+
+    Attributes
+    ----------
+    steps : list
+        All but the copula. `outer` are those before the first `ARMAFilter`, and `inner` those
+        after it, or all if there is none.
+    margin, copula : estimator or None
+    """
+
+    def __init__(self, steps: Sequence[Any], record: Record) -> None:
+        self.record = record
+        self.steps = [thawed(step) for step in steps]
+        self.copula = self.steps.pop() if self.steps and is_copula(self.steps[-1]) else None
+        self.margin = self.steps[-1] if self.steps and isinstance(self.steps[-1], Margin) else None
+        self.filters = [step for step in self.steps if isinstance(step, ARMAFilter)]
+        split = self.steps.index(self.filters[0]) if self.filters else -1
+        self.outer, self.inner = self.steps[: max(split, 0)], self.steps[split + 1 :]
+        self.seasonal = any(map(is_seasonal, self.steps))
+        self.step = record.step or DAILY
+
+    def require_distribution(self, action: str) -> None:
+        """Raise an error unless the chain describes a distribution."""
+        if self.margin is None and self.copula is None:
+            raise ValueError(
+                f"To {action}, a CopulaPipeline must end in a copula, or in a margin such as "
+                "EmpiricalCDF."
+            )
+
+    def dates(self, start: np.datetime64 | None, n_steps: int, skip: int = 0) -> Dates:
+        """Return consecutive dates, or None where there is no calendar."""
+        return None if start is None else date_range(start, n_steps, self.step, skip)
+
+    def seasons(self, start: np.datetime64 | None, n_steps: int, skip: int = 0) -> Dates:
+        """Return consecutive dates if the steps depend on them, and otherwise None."""
+        if start is None and self.seasonal:
+            raise ValueError("The steps follow the seasons, so give a date as start=.")
+        return self.dates(start, n_steps, skip) if self.seasonal else None
+
+    def copula_input(self, X: Data) -> tuple[Data, Array | None]:
+        """Take data down to the copula: its probabilities, and their widths."""
+        if self.margin is None:
+            return descend(self.steps, X), None
+        reached = descend(self.steps[:-1], X)
+        return to_unit_square(self.margin, reached, self.dry_cells(X, reached))
+
+    def dry_cells(self, X: Data, reached: Data) -> Array:
+        """Tell which cells reach the margin as dry days."""
+        if np.shape(X) != np.shape(reached):
+            return np.zeros(np.shape(reached), dtype=bool)
+        return (np.asarray(X) == 0) & mass_columns(self.steps, self.record)
+
+    def draw(
+        self, n: int, rng: np.random.Generator, given: dict[int, Array] | None = None
+    ) -> Array:
+        """Draw rows of probabilities, with some columns held at the `given` ones."""
+        n_columns = (self.copula or self.steps[-1]).n_features_in_
+        given = given or {}
+        if self.copula is not None and len(given) < n_columns:
+            return np.asarray(self.copula.sample(n, given=given or None, random_state=rng))
+        uniform = np.maximum(rng.random((n, n_columns)), 2.0**-54)
+        for column, probabilities in given.items():
+            uniform[:, column] = probabilities
+        return uniform
+
+    def ascend(
+        self, steps: Sequence[Any], values: Array, dates: Dates, history: Data = None
+    ) -> Array:
+        """Take paths back up through some of the steps. Filters continue the `history`.
+
+        Only a seasonal chain has `dates` here: with them, filters map rain month by month.
+        """
+        for step in reversed(steps):
+            if isinstance(step, ARMAFilter):
+                simulator, drift = self.calibration if step is self.filters[-1] else (step, 0.0)
+                past = self.past(step, history)
+                values = simulator.simulate(values + drift, history=past, dates=dates)
+            elif isinstance(step, SeasonalScaler):
+                location, scale = step.cycle(dates)
+                values = location + scale * values
+            else:
+                values = self.on_paths(
+                    step.inverse_transform, values, dates if is_seasonal(step) else None
+                )
+        return values
+
+    def past(self, step: ARMAFilter, history: Data) -> Data:
+        """Return the history as a filter sees it."""
+        return None if history is None else descend(self.steps[: self.steps.index(step)], history)
+
+    @cached_property
+    def calibration(self) -> Calibration:
+        """The last filter, adjusted to the shocks that the steps behind it give."""
+        last = self.filters[-1]
+        behind = self.steps[self.steps.index(last) + 1 :]
+        own_residuals = len(behind) == 1 and isinstance(behind[0], EmpiricalCDF)
+        remap = self.record.zero_mass.any() and not own_residuals
+        seasonal = any(map(is_seasonal, behind))
+        # Evenly spaced probabilities keep noise out. Without seasons they can repeat.
+        rng, n = np.random.default_rng(0), _LONG_RUN if remap and seasonal else _SHOCK_QUANTILES
+        U = np.tile((rng.permutation(n)[None, :, None] + 0.5) / n, last.n_features_in_)
+        dates = self.dates(self.record.first, n) if seasonal else None
+        shocks = self.ascend(behind, U, dates)[0]
+        drift = _drift(last, shocks.mean(axis=0))
+        if remap:
+            last = last._calibrated(
+                shocks if seasonal else shocks[rng.permutation(_LONG_RUN) % n], dates
+            )
+        return Calibration(last, drift)
+
+    def on_paths(self, function: Callable[[Data], Data], values: Array, dates: Dates) -> Array:
+        """Apply a function of rows to paths that share their dates."""
+        n_paths, n_steps, n_columns = values.shape
+        index = None if dates is None else pd.DatetimeIndex(np.tile(dates.values, n_paths))
+        rows = function(self.record.wrap(values.reshape(-1, n_columns), index))
+        return np.asarray(rows, dtype=float).reshape(n_paths, n_steps, -1)
+
+    def bounds(self, steps: Sequence[Any], values: Array, dates: Dates) -> tuple[Array, Array]:
+        """Return the probabilities between which values lie, below the last, memoryless steps."""
+
+        def ends(X: Data) -> Array:
+            if self.margin is None:
+                return np.tile(descend(steps, X), 2)
+            return np.hstack(self.margin.transform_interval(descend(steps[:-1], X)))
+
+        lower, upper = np.split(self.on_paths(ends, values, dates), 2, axis=2)
+        return lower, upper
+
+    def floor(self, values: Array) -> Array:
+        """Make the dry days of finished paths exact zeros."""
+        if not self.record.zero_mass.any():
+            return values
+        return np.where(values <= self.record.dry_below, 0.0, values)

@@ -1,0 +1,114 @@
+"""Paths in which some columns are held at given values or quantiles."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from skcopula._input import column_position
+from skcopula._typing import Array, Data
+from skcopula.pipeline.chain import Chain, Dates, descend
+from skcopula.pipeline.record import Record
+
+Condition = Mapping[Any, Any] | None
+
+_EDGE = 2.0**-53
+
+
+def by_column(mapping: Condition, record: Record, name: str) -> dict[int, Array]:
+    """Return a mapping's numbers by the position of their columns."""
+    if mapping is None:
+        return {}
+    if not isinstance(mapping, Mapping):
+        raise ValueError(
+            f"{name} must be a dict such as {{{record.names[0]!r}: ...}}; got {mapping!r}."
+        )
+    numbers = {}
+    for column, value in mapping.items():
+        position = column_position(column, record.names, name)
+        try:
+            numbers[position] = np.asarray(value, dtype=float)
+        except (TypeError, ValueError):
+            raise ValueError(f"{name}[{column!r}] must be numbers; got {value!r}.") from None
+    return numbers
+
+
+def read_conditions(
+    given: Condition, given_quantile: Condition, record: Record, length: int, each: str
+) -> tuple[Array, Array]:
+    """Return the held values and quantiles as arrays (length, columns), NaN being free."""
+    values, quantiles = np.full((2, length, len(record.names)), np.nan)
+    for name, mapping, target in (
+        ("given", given, values),
+        ("given_quantile", given_quantile, quantiles),
+    ):
+        for j, numbers in by_column(mapping, record, name).items():
+            where = f"{name}[{record.names[j]!r}]"
+            if numbers.shape not in ((), (length,)):
+                raise ValueError(
+                    f"{where} must be a number, or one for each of the {length} {each}s; "
+                    f"got {numbers.size}."
+                )
+            if np.isinf(numbers).any() or (each == "draw" and np.isnan(numbers).any()):
+                raise ValueError(f"{where} must be finite.")
+            target[:, j] = numbers
+    faults = {
+        "is in both given and given_quantile": ~np.isnan(values + quantiles),
+        "needs a given_quantile strictly between 0 and 1": (quantiles <= 0) | (quantiles >= 1),
+        "is never negative, so it cannot be held below 0": (values < 0) & record.zero_mass,
+    }
+    for fault, cells in faults.items():
+        if cells.any():
+            raise ValueError(f"Column {record.names[cells.any(axis=0).argmax()]!r} {fault}.")
+    return values, quantiles
+
+
+def held_paths(
+    chain: Chain,
+    values: Array,
+    quantiles: Array,
+    dates: Dates,
+    rng: np.random.Generator,
+    history: Data = None,
+) -> Array:
+    """Simulate paths that meet conditions of shape (paths, steps, columns).
+
+    Steps are drawn in order: a held value fixes that step's shock, and the copula draws the other
+    columns' shocks given it. Earlier steps do not anticipate it.
+    """
+    if len(chain.filters) > 1:
+        raise ValueError("Conditions need a pipeline with at most one ARMAFilter.")
+    n_paths, n_steps, n_columns = values.shape
+    held = ~np.isnan(values[0]) | ~np.isnan(quantiles[0])
+    targets = chain.on_paths(lambda X: descend(chain.outer, X), values, dates)
+    baseline, psi = np.zeros((2, n_steps, n_columns))
+    if chain.filters:
+        simulator, drift = chain.calibration
+        baseline, psi = simulator._response(n_steps, chain.past(chain.filters[0], history), dates)
+        baseline += drift * psi.cumsum(axis=0)
+        rows = targets.reshape(-1, n_columns)
+        ends = simulator._to_linear(rows, None if dates is None else np.tile(dates, len(targets)))
+        lowest, highest = np.reshape(ends, (2, *targets.shape))
+    else:
+        lowest = highest = targets
+
+    shocks = np.empty(values.shape)
+    if (free := ~held.any(axis=1)).any():
+        U = chain.draw(n_paths * free.sum(), rng).reshape(n_paths, -1, n_columns)
+        shocks[:, free] = chain.ascend(chain.inner, U, None if dates is None else dates[free])
+    for t in np.flatnonzero(~free):
+        now = slice(t, t + 1)
+        date = None if dates is None else dates[now]
+        expected = baseline[t] + np.einsum("ptc,tc->pc", shocks[:, :t], psi[t:0:-1])[:, None]
+        low, high = lowest[:, now] - expected, highest[:, now] - expected
+        dry = (values[:, now] == 0) & chain.record.zero_mass
+        lower = np.where(dry, 0.0, chain.bounds(chain.inner, np.where(dry, high, low), date)[0])
+        upper = chain.bounds(chain.inner, high, date)[1]
+        # A tied value, such as a dry day, stands for a whole interval of probabilities.
+        p = np.clip(lower + (upper - lower) * rng.random(lower.shape), _EDGE, 1 - _EDGE)
+        p = np.where(np.isnan(quantiles[:, now]), p, quantiles[:, now])
+        U = chain.draw(n_paths, rng, {j: p[:, 0, j] for j in np.flatnonzero(held[t]).tolist()})
+        shocks[:, now] = np.where(low == high, low, chain.ascend(chain.inner, U[:, None], date))
+
+    paths = chain.ascend([*chain.outer, *chain.filters], shocks, dates, history)
+    return np.where(np.isnan(values), chain.floor(paths), values)

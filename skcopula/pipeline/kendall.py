@@ -1,0 +1,72 @@
+"""The chance of a row beyond an event's critical layer, which gives Kendall's return period.
+
+Turn every column so that high is hazardous, and let F be the joint distribution function. The
+rows x with F(x) > F(event) are those more hazardous than the event.
+"""
+
+import numpy as np
+from scipy import special
+
+from skcopula._typing import Array
+from skcopula.pipeline.measures import Exact, Simulated
+
+_NODES = 64
+_BISECTIONS = 48
+
+
+def _directions(above: Array, below: Array) -> tuple[Array, Array]:
+    """Return which columns take part, and which of those are hazardous when low."""
+    high, low = ~np.isnan(above[0]), ~np.isnan(below[0])
+    if (high & low).any():
+        raise ValueError("For kind='kendall', put each column in above or in below, not in both.")
+    return high | low, low[high | low]
+
+
+def exact_kendall(measure: Exact, above: Array, below: Array) -> Array:
+    """Integrate the conditional distribution along the critical layer."""
+    used, turned = _directions(above, below)
+    level = measure.shares((below, above))[0]
+    copula = measure.chain.copula
+    if copula is None or used.sum() == 1:  # F(x) is a product of independent uniforms
+        return special.gammainc(used.sum(), -special.xlogy(1, level))
+
+    nodes, weights = special.roots_sh_legendre(_NODES)
+    # The layer runs along the square's edges at both ends, so the nodes crowd there.
+    total = nodes**3 + (1 - nodes) ** 3
+    weights = weights * 3 * (nodes * (1 - nodes) / total) ** 2
+    t = level[:, None]
+    first = t + (1 - t) * nodes**3 / total
+    low, high = np.broadcast_to(t, first.shape), np.ones(first.shape)
+    for _ in range(_BISECTIONS):
+        point = np.stack([first, (low + high) / 2], axis=-1)
+        beyond = measure.rectangle(np.where(turned, 1 - point, 0), np.where(turned, 1, point)) > t
+        low, high = np.where(beyond, low, point[..., 1]), np.where(beyond, point[..., 1], high)
+    layer = np.where(turned, 1 - point, point).reshape(-1, 2)
+    under = np.asarray(copula.conditional_cdf(layer, given=0)).reshape(first.shape)
+    return (1 - level) * ((under if turned[1] else 1 - under) @ weights)
+
+
+def simulated_kendall(measure: Simulated, above: Array, below: Array) -> tuple[Array, Array]:
+    """Return the chances from all simulated rows, and from each group alone."""
+    used, turned = _directions(above, below)
+    levels = measure.shares((below, above))
+    groups = measure.groups[used].transpose(1, 2, 0) * np.where(turned, -1, 1)
+    whole = _share_beyond(groups.reshape(-1, used.sum()), levels.mean(axis=0))
+    return whole, np.array([_share_beyond(*pair) for pair in zip(groups, levels, strict=True)])
+
+
+def _share_beyond(rows: Array, levels: Array) -> Array:
+    n = len(rows)
+    # Ties fall in the order of the simulation, so dry days spread over their probabilities.
+    U = (rows.argsort(axis=0, kind="stable").argsort(axis=0) + 0.5) / n
+    # Only rows above the level in every column can lie beyond it, and they all exceed the rows
+    # that are above it in none.
+    passes = U + 0.5 / n > levels.min()
+    passes = passes[rivals := passes.any(axis=1)]
+    if not (candidates := passes.all(axis=1)).any():
+        return np.zeros(len(levels))
+    from skcopula.stats import empirical_copula
+
+    ranks = (U[rivals].argsort(axis=0).argsort(axis=0) + 1) / len(passes)
+    F = np.sort(1 - (1 - empirical_copula(ranks, ranks[candidates])) * len(ranks) / n)
+    return (len(F) - np.searchsorted(F, levels + 0.5 / n)) / n

@@ -1,0 +1,78 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+
+from skcopula import ARMAFilter, EmpiricalCDF, ParametricCDF, make_copula_pipeline
+from tests.pipeline.models import autoregressive
+
+MONTHS = pd.Series(
+    np.random.default_rng(0).normal(size=240),
+    pd.date_range("2000", periods=240, freq="MS"),
+    name="t",
+)
+
+
+@pytest.fixture(scope="module")
+def normal():
+    return make_copula_pipeline(ParametricCDF(stats.norm())).fit(MONTHS)
+
+
+def test_extremes_of_twelve_normals(normal):
+    extremes = normal.simulate_extremes(n_paths=100_000, random_state=0)
+    assert extremes.horizon == 12
+    chance = extremes.probability(below={"t": [-2, -3]}, level=0.999)
+    truth = 1 - stats.norm.cdf([2, 3]) ** 12
+    assert (chance.lower < truth).all() and (truth < chance.upper).all()
+    levels = stats.norm.ppf((1 - 1 / np.array([2, 10, 50, 100])) ** (1 / 12))
+    assert_allclose(extremes.return_levels().value, levels, atol=0.03)
+    assert_allclose(extremes.return_levels(kind="min").value, -levels, atol=0.03)
+    assert extremes.quantiles(0.5).loc[("t", 0.5), "value"] == pytest.approx(levels[0], abs=0.01)
+    assert "Monte Carlo error only" in str(extremes.summary())
+
+
+def test_intervals_cover_at_their_level(normal):
+    truth, chance = stats.norm.ppf(0.9 ** (1 / 12)), 1 - stats.norm.cdf(2) ** 12
+    covered = []
+    for seed in range(150):
+        extremes = normal.simulate_extremes(n_paths=500, random_state=seed)
+        level, p = extremes.return_levels(10).iloc[0], extremes.probability({"t": 2})
+        covered.append([level.lower < truth < level.upper, p.lower < chance < p.upper])
+    assert_allclose(np.mean(covered, axis=0), 0.95, atol=0.04)
+
+
+def test_refits_add_the_uncertainty_of_the_fit():
+    model = make_copula_pipeline(ParametricCDF("normal")).fit(MONTHS)
+    extremes = model.simulate_extremes(n_paths=20_000, n_refits=100, random_state=0)
+    level, z = extremes.return_levels(10).iloc[0], stats.norm.ppf(0.9 ** (1 / 12))
+    by_delta_method = 2 * 1.96 * MONTHS.std() * np.sqrt((1 + z**2 / 2) / 240)
+    assert level.upper - level.lower == pytest.approx(by_delta_method, rel=0.25)
+    assert extremes.probability({"t": 2.5}).std_error > 0.01
+
+
+def test_paths_continue_a_history():
+    X = autoregressive([0.9])
+    model = make_copula_pipeline(ARMAFilter((1, 0)), EmpiricalCDF()).fit(X)
+    hot = model.simulate_extremes(3, 1000, history=X[:10] * 0 + 10, random_state=0)
+    assert (
+        hot.minima.a.median()
+        > 6
+        > model.simulate_extremes(3, 1000, random_state=0).maxima.a.quantile(0.9)
+    )
+
+
+def test_workers_do_not_change_the_result(seasonal):
+    serial, parallel = (
+        seasonal.simulate_extremes(n_paths=3000, random_state=0, n_jobs=n) for n in (1, 2)
+    )
+    pd.testing.assert_frame_equal(serial.maxima, parallel.maxima, check_exact=True)
+
+
+def test_bad_requests(normal):
+    with pytest.raises(ValueError, match="at most n_paths"):
+        normal.simulate_extremes(n_paths=50).return_levels(100)
+    with pytest.raises(ValueError, match="give the horizon"):
+        make_copula_pipeline(EmpiricalCDF()).fit(MONTHS.to_frame().to_numpy()).simulate_extremes()
+    with pytest.raises(ValueError, match="not both"):
+        normal.simulate_extremes(start="2030", history=MONTHS)
