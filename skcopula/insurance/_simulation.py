@@ -1,6 +1,6 @@
 """Simulated seasons: weather goes in a piece at a time, and only sowing and phase sums are kept."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +17,39 @@ _SITE_YEARS_AT_ONCE = 1000
 _FIRST_YEAR = 2001
 
 
+class DatedScenario:
+    """The seasons that dated covariates cover, to be simulated again and again."""
+
+    def __init__(self, given: Data, names: list[str], contracts: Collection[IndexContract]) -> None:
+        self.covariates = DatedCovariates(given, names)
+        self.stride = _years_of_a_season(contracts)
+        opens = min(contract._window.start for contract in contracts)
+        ends = max(contract._reach for contract in contracts)
+        start, count = self.covariates.start, self.covariates.step[1]
+        years = np.arange(year_of(start), year_of(start + count * len(self.covariates.values)) + 1)
+        firsts, afters = dekad_start(years, opens), dekad_start(years, ends)
+        seasons = map(np.arange, firsts, afters)
+        self.years = years[[not np.isnan(self.covariates.on(days)).any() for days in seasons]]
+        if not self.years.size:
+            raise ValueError(
+                f"given covers no whole season. It needs values of {names} from the sowing window "
+                f"to the latest harvest, such as {firsts[0]} to {afters[0] - 1}."
+            )
+
+    def draw(self, n_seasons: int, rng: np.random.Generator) -> pd.DataFrame:
+        """Return daily covariates in which a drawn season begins every `stride` years."""
+        firsts = dekad_start(_FIRST_YEAR + self.stride * np.arange(n_seasons + 1), 0)
+        shifts = dekad_start(rng.choice(self.years, n_seasons), 0) - firsts[:-1]
+        days = np.arange(firsts[0], firsts[-1])
+        values = self.covariates.on(days + np.repeat(shifts, np.diff(firsts).astype(int)))
+        return pd.DataFrame(values, days.astype("M8[s]"), self.covariates.names).bfill().ffill()
+
+    def __str__(self) -> str:
+        if len(self.years) == 1:
+            return f"the covariates of {self.years[0]}"
+        return f"the covariates of {len(self.years)} seasons, {self.years[0]} to {self.years[-1]}"
+
+
 @dataclass(frozen=True, eq=False)
 class SeasonSimulator:
     """Simulates the seasons of some sites' contracts, as `IndexContract._index` gives them."""
@@ -24,54 +57,31 @@ class SeasonSimulator:
     columns: list[str]  # of the generator
     contracts: Mapping[str, IndexContract]
     n_seasons: int
-    given: Data = None
+    given: Mapping[str, float] | DatedScenario | None
 
     def __call__(self, task: tuple[Any, int]) -> list[Array]:
         """Return each site's seasons, for a generator and a seed."""
-        generator, seed = task
-        rng = as_generator(seed)
-        pieces = []
-        for n_seasons, stride, covariates in self._runs(generator):
-            weather = generator.sample(
-                (n_seasons - 1) * stride + self._years_of_a_season,
-                start=np.datetime64(f"{_FIRST_YEAR}-01-01"),
-                covariates=covariates,
-                step="1D",
-                random_state=rng,
-            )
-            rain = weather.to_numpy().reshape(len(weather), -1).T
-            dekads = dict(zip(self.columns, dekad_sums(rain, weather.index.values[0]), strict=True))
-            seasons = (contract._index(dekads[site]) for site, contract in self.contracts.items())
-            pieces.append([site[::stride][:n_seasons] for site in seasons])
+        generator, rng = task[0], as_generator(task[1])
+        most = max(_SITE_YEARS_AT_ONCE // len(self.columns), 10)
+        sizes = (min(most, self.n_seasons - done) for done in range(0, self.n_seasons, most))
+        pieces = [self._run(generator, size, rng) for size in sizes]
         return [np.concatenate(site) for site in zip(*pieces, strict=True)]
 
-    @property
-    def _years_of_a_season(self) -> int:
-        return max(-(-contract._reach // PER_YEAR) for contract in self.contracts.values())
-
-    def _runs(self, generator: Any) -> Iterator[tuple[int, int, Data]]:
-        """Yield the number of seasons in each run, the years between them, and its covariates."""
+    def _run(self, generator: Any, n_seasons: int, rng: np.random.Generator) -> list[Array]:
         stride, covariates = 1, self.given
-        most = min(max(_SITE_YEARS_AT_ONCE // generator.n_features_in_, 10), self.n_seasons)
-        if not (self.given is None or isinstance(self.given, Mapping)):
-            stride = self._years_of_a_season
-            covariates = self._repeated(
-                DatedCovariates(self.given, generator.covariate_names_), most
-            )
-        for done in range(0, self.n_seasons, most):
-            yield min(most, self.n_seasons - done), stride, covariates
+        if isinstance(self.given, DatedScenario):
+            stride, covariates = self.given.stride, self.given.draw(n_seasons, rng)
+        n_years = (n_seasons - 1) * stride + _years_of_a_season(self.contracts.values())
+        start = np.datetime64(f"{_FIRST_YEAR}-01-01")
+        weather = generator.sample(
+            n_years, start=start, covariates=covariates, step="1D", random_state=rng
+        )
+        rain = weather.to_numpy().reshape(len(weather), -1).T
+        dekads = dict(zip(self.columns, dekad_sums(rain, start), strict=True))
+        seasons = (contract._index(dekads[site]) for site, contract in self.contracts.items())
+        return [site[::stride][:n_seasons] for site in seasons]
 
-    def _repeated(self, given: DatedCovariates, n_seasons: int) -> pd.DataFrame:
-        """Repeat the covariates of the first season that opens within their dates."""
-        opens = min(contract._window.start for contract in self.contracts.values())
-        ends = max(contract._reach for contract in self.contracts.values())
-        year, stride = year_of(given.start), self._years_of_a_season
-        year += int(dekad_start(year, opens) < given.start)
-        first, after = dekad_start(year, np.array([opens, ends]))
-        given.source(first, after - 1)  # raises unless they cover the season
-        own_days = np.arange(*dekad_start(np.array([year, year + stride]), 0))
-        path = pd.DataFrame(given.on(own_days)).ffill().bfill().to_numpy()
-        firsts = dekad_start(_FIRST_YEAR + stride * np.arange(n_seasons + 1), 0)
-        days = np.arange(firsts[0], firsts[-1])
-        elapsed = (days - np.repeat(firsts[:-1], np.diff(firsts).astype(int))).astype(int)
-        return pd.DataFrame(path.take(elapsed, 0, mode="clip"), days.astype("M8[s]"), given.names)
+
+def _years_of_a_season(contracts: Collection[IndexContract]) -> int:
+    """Return the number of calendar years that a season can touch."""
+    return max(-(-contract._reach // PER_YEAR) for contract in contracts)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
 
 from skcopula._input import Table, as_frame, check_count, read_table
 from skcopula._memory import check_size
@@ -14,7 +15,7 @@ from skcopula._parallel import run_tasks
 from skcopula._random import spawn_seeds
 from skcopula._typing import Array, Data, Seed
 from skcopula.insurance._rain import read_rain
-from skcopula.insurance._simulation import SeasonSimulator
+from skcopula.insurance._simulation import DatedScenario, SeasonSimulator
 from skcopula.insurance.contract import IndexContract
 from skcopula.insurance.phase import check_amount
 from skcopula.insurance.quote import Quote, check_loading
@@ -62,7 +63,7 @@ def price(
         each column is a site, and the quote is for the portfolio.
     generator : weather generator, default=GLMRainfall()
         It is left unchanged. Copies of it are fitted to the record, unless it is a fitted
-        `BootstrapEnsemble`, or is fitted and `n_refits` is 0.
+        `BootstrapEnsemble` or frozen, or is fitted and `n_refits` is 0.
     n_years : int, default=10_000
         The number of seasons in the distribution of payouts.
     random_state : int, Generator or RandomState, optional
@@ -77,7 +78,7 @@ def price(
         its own.
     given : dict, Series or DataFrame, optional
         The covariates of the season to price: values to hold, such as ``{"oni": 1.5}``, or dated
-        values that cover one season. By default recorded years are resampled.
+        values, whose whole seasons are then equally likely. By default recorded years are drawn.
     policies : dict, optional
         The number of policies at each site; 1 where not given.
     n_jobs : int, optional
@@ -106,6 +107,8 @@ def price(
     options = {"n_jobs": n_jobs, "verbose": verbose}
     generator = _fit(generator, record, covariates, n_refits, fit_seed, options)
     members, columns = members_of(generator), column_names(record.columns)
+    if not (given is None or isinstance(given, Mapping)):
+        given = DatedScenario(given, members[0].covariate_names_, contracts.values())
 
     def simulate(n_seasons: int, given: Data, seed: int) -> dict[str, Array]:
         simulator = SeasonSimulator(columns, contracts, -(-n_seasons // len(members)), given)
@@ -164,7 +167,7 @@ def _fit(
 ) -> Any:
     """Return the fitted generator or ensemble that simulates the seasons."""
     if is_fitted(generator):
-        if hasattr(generator, "estimators_") or not n_refits:
+        if isinstance(generator, BootstrapEnsemble | FrozenEstimator) or not n_refits:
             return generator
         dates = np.asarray(read_table(record).dates).astype(generator.first_date_.dtype)
         if (dates.min(), dates.max()) != (generator.first_date_, generator.last_date_):
@@ -196,4 +199,4 @@ def _read_policies(policies: Mapping[Any, float], contracts: Mapping[str, Any]) 
 def _describe(given: Data) -> str:
     if isinstance(given, Mapping):
         return ", ".join(f"{name} = {value:g}" for name, value in given.items())
-    return "" if given is None else "the dated covariates"
+    return "" if given is None else str(given)

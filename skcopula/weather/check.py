@@ -15,7 +15,7 @@ from skcopula._parallel import run_tasks
 from skcopula._random import spawn_seeds
 from skcopula._typing import Array, Data, Seed
 from skcopula.weather._check_statistics import Calendar, Contract, Survey
-from skcopula.weather._covariates import DatedCovariates
+from skcopula.weather._covariates import DatedCovariates, are_names, split_columns
 from skcopula.weather._span import Record
 from skcopula.weather.check_result import SimulationCheck
 
@@ -48,10 +48,10 @@ def check_simulation(
         The record of the fit, or years held out. Steps finer than a day are joined into days.
     contract : IndexContract, or dict of them by site, optional
         Adds the onset of the season, phase sums, their tails and payouts.
-    covariates : Series or DataFrame, optional
-        Dated values, such as an ENSO index. Monthly anomalies are correlated with each, which
-        shows a signal that the generator misses. The generator's own covariates are taken from
-        here too if present, and otherwise from its fit.
+    covariates : Series, DataFrame or list of str, optional
+        Dated values, such as an ENSO index, or the record's columns that hold them. Monthly
+        anomalies are correlated with each, which shows a signal that the generator misses. The
+        generator's own covariates are taken from here too if present, and otherwise from its fit.
     wet_threshold : float, default=0.0
         A day is wet if it has more rain than this, in mm.
     n_simulations : int, default=500
@@ -70,6 +70,8 @@ def check_simulation(
     if not (isinstance(wet_threshold, Real) and wet_threshold >= 0):
         raise ValueError(f"wet_threshold must be a number of at least 0; got {wet_threshold!r}.")
     seeds = spawn_seeds(random_state, n_simulations)
+    if are_names(covariates):
+        record, covariates = split_columns(record, list(covariates))
     if not is_fitted(generator):
         generator = clone(generator).fit(record)
     members = members_of(generator)

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
 from skcopula.datasets import load_fort_collins
-from skcopula.weather import SimulationCheck, check_simulation
+from skcopula.weather import BootstrapEnsemble, GLMRainfall, SimulationCheck, check_simulation
 from skcopula.weather.base import BaseGenerator
 from tests.helpers import reloaded
 
@@ -195,3 +195,19 @@ def test_results_repeat_for_any_n_jobs_and_reload():
 def test_bad_input(options, message):
     with pytest.raises(ValueError, match=message):
         check(**{"generator": toy(), "record": draw(toy())} | options)
+
+
+def test_the_textbook_model_lacks_variance_between_years_at_fort_collins():
+    rain = load_fort_collins()["prcp"]
+    result = check(GLMRainfall.textbook(), rain)
+    assert "variance between years" in result.failures
+    assert "sd of annual totals (prcp) is too low" in str(result.summary())
+
+
+def test_an_ensemble_is_checked_with_its_parameter_uncertainty():
+    rain = load_fort_collins()["prcp"]["1990":]
+    ensemble = BootstrapEnsemble(GLMRainfall.textbook(), 20, random_state=0).fit(rain)
+    with_it, without = (
+        check(g, rain).simulated.std(axis=1) for g in (ensemble, ensemble.estimator_)
+    )
+    assert np.median(with_it / without) > 1.05
