@@ -142,7 +142,9 @@ def test_a_fit_to_other_years_is_not_thrown_away():
     with pytest.warns(UserWarning, match="fitted to other dates"):
         found = price(MAY, normal_record(), wetter, 5000, 0)
     assert found.expected_payout == pytest.approx(normal_price(110), rel=0.15)
-    assert_array_equal(price(MAY, normal_record(), FrozenEstimator(wetter), 5000, 0).payouts, found.payouts)
+    assert_array_equal(
+        price(MAY, normal_record(), FrozenEstimator(wetter), 5000, 0).payouts, found.payouts
+    )
     ensemble = BootstrapEnsemble(NormalYears(), 5, random_state=0).fit(normal_record(10))
     assert price(MAY, normal_record(), ensemble, 100).generator is ensemble
 
