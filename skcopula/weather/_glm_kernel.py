@@ -11,11 +11,9 @@ def run_chain(
     day: Array,
     hurdles: Array,
     units: Array,
-    seasons: Array,
-    lag_slopes: Array,
+    slopes: Array,
     windows: Array,
-    window_slopes: Array,
-    amount_slopes: Array,
+    usual: Array,
     largest: float,
     excess: Array,
     surplus: Array,
@@ -23,24 +21,24 @@ def run_chain(
     """Fill `excess` and `surplus`, whose first entries hold the past.
 
     A day is wet if its logit exceeds its hurdle; its rain above the threshold is then its unit
-    draw times its mean. `surplus` counts wet days beyond the usual. The columns of `seasons` are
-    the logit and the log mean after a dry day, the same after a wet day, and the usual chance.
-    The slopes' first row or entry is for the logit.
+    draw times its mean. `surplus` counts wet days beyond the `usual`. ``slopes[d, k]`` are the
+    effects on the logit and on the log mean, on day d of the year, of: a constant, the logarithm
+    of yesterday's rain, the surplus in each window, and each earlier wet day.
     """
-    past = len(excess) - len(day)
+    past, first_lag = len(excess) - len(day), 2 + len(windows)
     size = np.log1p(min(excess[past - 1], largest))
     for t in range(len(day)):
         now, d = past + t, day[t]
-        after = 2 * (excess[now - 1] > 0)
-        logit = seasons[d, after] + amount_slopes[0] * size
-        log_mean = seasons[d, after + 1] + amount_slopes[1] * size
-        for k in range(len(lag_slopes)):
-            logit += lag_slopes[k] * (excess[now - 2 - k] > 0)
-        for k in range(len(windows)):
-            recent = surplus[now - 1] - surplus[now - 1 - windows[k]]
-            logit += window_slopes[0, k] * recent
-            log_mean += window_slopes[1, k] * recent
-        surplus[now] = surplus[now - 1] - seasons[d, 4]
+        logit = slopes[d, 0, 0] + slopes[d, 1, 0] * size
+        log_mean = slopes[d, 0, 1] + slopes[d, 1, 1] * size
+        for k in range(2, slopes.shape[1]):
+            if k < first_lag:
+                value = surplus[now - 1] - surplus[now - 1 - windows[k - 2]]
+            else:
+                value = 1.0 * (excess[now - 1 - (k - first_lag)] > 0)
+            logit += slopes[d, k, 0] * value
+            log_mean += slopes[d, k, 1] * value
+        surplus[now] = surplus[now - 1] - usual[d]
         if logit > hurdles[t]:
             excess[now] = units[t] * np.exp(log_mean)
             surplus[now] += 1

@@ -142,17 +142,19 @@ class Site:
     def _chain(self) -> tuple[Any, ...]:
         """The coefficients in the form that the recursion takes."""
         names, basis = list(self._season), np.array(list(self._season.values()))
-        after_dry = self._slopes(names) @ basis
-        change = self._slopes([f"wet_1:{name}" for name in names]) @ basis + self._slopes(["wet_1"])
-        windows = np.array(self.settings.windows, dtype=np.int64)
-        return (
-            np.vstack([after_dry, after_dry + change, self.fitted["usual"]]).T.copy(),
-            self._slopes([f"wet_{lag}" for lag in range(2, self.settings.order + 1)])[0],
-            windows,
-            self._slopes([f"wet_{window}d" for window in windows]) / windows,
-            self._slopes(["log_rain_1"]).ravel(),
-            self.fitted["largest"],
-        )
+
+        def effect(term: str) -> Array:
+            return self._slopes([term]) + self._slopes([f"{term}:{n}" for n in names]) @ basis
+
+        windows = self.settings.windows
+        slopes = [
+            self._slopes(names) @ basis,
+            effect("log_rain_1"),
+            *(effect(f"wet_{window}d") / window for window in windows),
+            *(effect(f"wet_{lag}") for lag in range(1, self.settings.order + 1)),
+        ]
+        by_day = np.transpose(slopes, (2, 0, 1)).copy()
+        return by_day, np.array(windows, np.int64), self.fitted["usual"], self.fitted["largest"]
 
     @cached_property
     def _unit_table(self) -> Array:
@@ -191,7 +193,8 @@ class Site:
                     return daily[name][rows]
                 if name in self._season:
                     return self._season[name][day]
-                return column("wet_1") * column(name.removeprefix("wet_1:"))
+                term, wave = name.split(":")
+                return column(term) * column(wave)
 
             return rows, y[rows], column, terms
 

@@ -12,7 +12,6 @@ from skcopula._input import check_choice, check_count
 from skcopula._typing import Array
 from skcopula.weather._span import DAY_FRACTIONS, DAY_MONTHS
 
-_PERSISTENCE_HARMONICS = 3
 YESTERDAY = ("wet_1", "log_rain_1")
 
 
@@ -67,24 +66,29 @@ class Settings(NamedTuple):
 
     def occurrence_terms(self) -> list[Term]:
         """Return the candidates for the chance of rain."""
-        n_harmonics = min(self.harmonics, _PERSISTENCE_HARMONICS) if self.order else 0
         return [
             *_season_terms("", self.harmonics, ridge=0.1),
             *([Term("dry_month", ["dry_month"], ridge=1e-3)] if self.harmonics else []),
-            *self._memory_terms(self.order),
-            *_season_terms("wet_1:", n_harmonics, ridge=1.0, needs="wet_1"),
+            *self._memory_terms(self.order, wet_harmonics=3, rain_harmonics=0),
             *self._covariate_terms(),
         ]
 
     def amount_terms(self) -> list[Term]:
         """Return the candidates for the mean of a wet day."""
-        memory = self._memory_terms(min(self.order, 1)) if self.amount_memory else []
-        return [*_season_terms("", self.harmonics, ridge=2.0), *memory, *self._covariate_terms()]
+        memory = self._memory_terms(min(self.order, 1), wet_harmonics=0, rain_harmonics=2)
+        season = _season_terms("", self.harmonics, ridge=2.0)
+        return [*season, *(memory if self.amount_memory else []), *self._covariate_terms()]
 
-    def _memory_terms(self, order: int) -> list[Term]:
-        names = [f"wet_{lag}" for lag in range(1, order + 1)]
-        names += ["log_rain_1"] if self.amount_memory else []
-        return [Term(name, [name]) for name in names + [f"wet_{n}d" for n in self.windows]]
+    def _memory_terms(self, order: int, wet_harmonics: int, rain_harmonics: int) -> list[Term]:
+        """Return the terms of earlier days, each followed by the harmonics of its effect."""
+        counts = {f"wet_{lag}": wet_harmonics * (lag == 1) for lag in range(1, order + 1)}
+        counts |= {"log_rain_1": rain_harmonics} if self.amount_memory else {}
+        counts |= {f"wet_{window}d": 1 for window in self.windows}
+        terms = []
+        for name, count in counts.items():
+            waves = _season_terms(f"{name}:", min(count, self.harmonics), ridge=1.0, needs=name)
+            terms += [Term(name, [name]), *waves]
+        return terms
 
     def _covariate_terms(self) -> list[Term]:
         return [Term(name, [name], optional=False) for name in self.covariates]
