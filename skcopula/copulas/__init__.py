@@ -2,5 +2,6 @@
 
 from skcopula.copulas.rotated import RotatedCopula
 from skcopula.copulas.selector import CopulaSelector
+from skcopula.copulas.vine import VineCopula
 
-__all__ = ["CopulaSelector", "RotatedCopula"]
+__all__ = ["CopulaSelector", "RotatedCopula", "VineCopula"]

@@ -1,0 +1,172 @@
+"""Copulas of three or more columns, built from pairs."""
+
+import warnings
+from functools import partial
+from typing import Any, Self
+
+import pandas as pd
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
+
+from skcopula._input import check_choice, check_count
+from skcopula._parallel import run_tasks
+from skcopula._summary import Summary
+from skcopula._typing import Data
+from skcopula.copulas._reading import read_probabilities, rows_to_fit
+from skcopula.copulas._report import why_not_converged
+from skcopula.copulas.fitting import ROUGH, Fit
+from skcopula.copulas.sample import Sample
+from skcopula.copulas.selection import DEFAULT_FAMILIES, Request, read_families, select_copula
+from skcopula.copulas.ties import TIES, find_masses
+from skcopula.copulas.vine_base import FittedVine
+from skcopula.copulas.vine_edge import Conditionals, Edge
+from skcopula.copulas.vine_sampling import find_atoms
+from skcopula.copulas.vine_structure import grow_trees
+
+
+class VineCopula(FittedVine):
+    """A regular vine: a copula of three or more columns, made of bivariate ones.
+
+    The first tree joins the most dependent pairs of columns, and each later tree joins pairs given
+    the columns between them. Each pair's copula is chosen as by `CopulaSelector`.
+
+    Parameters
+    ----------
+    families : sequence or "all"
+        As for `CopulaSelector`. The default is its six families and independence.
+    criterion : {"aic", "bic"}, default="aic"
+    ties : {"auto", "points", "intervals"}, default="auto"
+        As for `RotatedCopula`. Intervals are carried through all the trees.
+    truncation : int, optional
+        The number of trees to fit. Pairs in later trees are independent.
+    n_jobs : int, optional
+        Pairs of one tree that are fitted at a time.
+    verbose : bool, default=False
+        Whether to show each tree's progress.
+
+    Attributes
+    ----------
+    edges_ : DataFrame
+        A row for each pair.
+    loglik_ : float
+    n_params_, n_obs_ : int
+    converged_ : bool
+
+    Examples
+    --------
+    >>> from skcopula import EmpiricalCDF
+    >>> from skcopula.datasets import load_fort_collins
+    >>> U = EmpiricalCDF().fit_transform(load_fort_collins().loc["1999"])
+    >>> VineCopula().fit(U).sample(5, given={"tmax": 0.99}, random_state=0).shape
+    (5, 3)
+    """
+
+    def __init__(
+        self,
+        families: Any = ("independence", *DEFAULT_FAMILIES),
+        criterion: str = "aic",
+        ties: str = "auto",
+        truncation: int | None = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.families = families
+        self.criterion = criterion
+        self.ties = ties
+        self.truncation = truncation
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(self, U: Data, y: Any = None, sample_weight: Data = None, widths: Data = None) -> Self:
+        """Choose the trees and their copulas. The arguments are those of `RotatedCopula.fit`."""
+        check_choice("criterion", self.criterion, ("aic", "bic"))
+        check_choice("ties", self.ties, TIES)
+        select = partial(_select, read_families(self.families), self.criterion)
+        table = read_probabilities(U, self, reset=True)
+        n_trees = all_trees = len(table.names) - 1
+        if not n_trees:
+            raise ValueError("VineCopula joins columns, but the data has only 1 feature(s).")
+        if self.truncation is not None:
+            n_trees = min(check_count("truncation", self.truncation), all_trees)
+        rows = rows_to_fit(table, widths, sample_weight)
+        self._labels = None if table.columns is None else table.columns.tolist()
+        self.n_obs_ = len(rows.values)
+        self.masses_ = [find_masses(column, rows.weights, self.ties) for column in rows.values.T]
+        columns = self._bounds(rows.values, rows.widths)
+        self._atoms = [find_atoms(bounds) for bounds in columns]
+
+        def fit_pairs(samples: list[Sample]) -> list[Fit]:
+            return list(run_tasks(select, samples, self.n_jobs, self.verbose))
+
+        # At the tips of the trees a mass is never conditioned on, which loses nothing of what it
+        # hides. A full vine has room for two such columns.
+        leaves = self._with_atoms if len(self._with_atoms) <= 2 and n_trees == all_trees else []
+        known = Conditionals([], columns)
+        grown = list(grow_trees(known, rows.weights, fit_pairs, n_trees, leaves))
+        self._pairs = [_describe(edge, fit) for edge, fit in grown]
+        self._n_trees = n_trees
+        self.loglik_ = float(sum(fit.loglik for _, fit in grown))
+        self.n_params_ = sum(len(fit.copula.params) for _, fit in grown)
+        self.converged_ = all(fit.converged for _, fit in grown)
+        for edge, fit in grown:
+            if not fit.converged:
+                labels = [table.names[column] for column in edge.pair]
+                warnings.warn(why_not_converged(fit.copula, labels), ConvergenceWarning, 2)
+        return self
+
+    @property
+    def edges_(self) -> pd.DataFrame:
+        """The pairs of the fitted trees.
+
+        The columns are tree, first, second, given, family, rotation, params, tau and loglik.
+        """
+        check_is_fitted(self)
+        names = [str(label) for label in self._column_labels]
+        return pd.DataFrame(
+            {
+                "tree": len(edge.given) + 1,
+                "first": names[edge.pair[0]],
+                "second": names[edge.pair[1]],
+                "given": tuple(names[column] for column in sorted(edge.given)),
+                "family": pair["family"],
+                "rotation": pair["rotation"],
+                "params": dict(pair["params"]),
+                "tau": float(edge.copula.tau()) + 0.0,
+                "loglik": pair["loglik"],
+            }
+            for edge, pair in zip(self._edges, self._pairs, strict=True)
+            if len(edge.given) < self._n_trees
+        )
+
+    def summary(self) -> Summary:
+        """Return a report of the fit and of each pair."""
+        table = self.edges_
+        table["given"] = table["given"].map(", ".join)
+        table["params"] = [
+            ", ".join(f"{name}={value:.4g}" for name, value in params.items())
+            for params in table["params"]
+        ]
+        return Summary(
+            f"Vine copula of {self.n_features_in_} columns",
+            f"Fitted to {self.n_obs_:,} rows: log-likelihood {self.loglik_:.2f}, "
+            f"{self.n_params_} parameters, AIC {2 * self.n_params_ - 2 * self.loglik_:.2f}.",
+            ("Pairs", table),
+            "" if self.converged_ else "The fit of some pair did not converge.",
+        )
+
+
+def _select(requests: list[Request], criterion: str, sample: Sample) -> Fit:
+    return select_copula(sample, requests, criterion, tolerance=ROUGH)[0]
+
+
+def _describe(edge: Edge, fit: Fit) -> dict[str, Any]:
+    """Return an edge as plain values, which can be saved."""
+    family, params = edge.copula.family, edge.copula.params
+    return {
+        "pair": edge.pair,
+        "given": tuple(sorted(edge.given)),
+        "family": family.name,
+        "rotation": edge.copula.rotation,
+        "params": {p.name: float(x) for p, x in zip(family.parameters, params, strict=True)},
+        "loglik": float(fit.loglik),
+    }

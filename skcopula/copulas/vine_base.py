@@ -1,0 +1,212 @@
+"""What a fitted vine can do."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, DensityMixin, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from skcopula._input import Table, check_count
+from skcopula._memory import check_size
+from skcopula._random import as_generator
+from skcopula._typing import Array, Data, Seed
+from skcopula.copulas._reading import complete_rows, read_given, read_probabilities
+from skcopula.copulas.ties import interval_bounds
+from skcopula.copulas.vine_edge import Bounds, Conditionals, Edge
+from skcopula.copulas.vine_sampling import Coarsen, draw, walk, within_atoms
+from skcopula.copulas.vine_structure import drawing_order
+from skcopula.families import Copula, get_family
+from skcopula.families.likelihood import BLOCK_ROWS
+from skcopula.persistence import Saveable
+
+
+class FittedVine(Saveable, OneToOneFeatureMixin, TransformerMixin, DensityMixin, BaseEstimator):
+    """The methods of `VineCopula` that apply its fitted trees.
+
+    In all of them `U` holds probabilities, and a row with NaN gives NaN. `widths`, of the same
+    shape, are the lengths of the intervals whose midpoints are `U`.
+    """
+
+    ties: str
+    masses_: list[Array]
+    n_obs_: int
+    n_params_: int
+    _atoms: list[Array]
+    _labels: list | None
+    _pairs: list[dict[str, Any]]
+
+    def score_samples(self, U: Data, widths: Data = None) -> Array:
+        """Return each row's log-density; for intervals, relative to independence over them."""
+        table, edges = self._read(U), self._edges
+
+        def logliks(values: Array, widths: Array | None) -> Array:
+            known = Conditionals(edges, self._bounds(values, widths))
+            terms = (edge.loglik(known) for edge in edges if edge.copula.params)
+            return sum(terms, np.zeros(len(values)))
+
+        return _by_blocks(logliks, table, widths, ())
+
+    def score(
+        self, U: Data, y: Any = None, sample_weight: Data = None, widths: Data = None
+    ) -> float:
+        """Return the mean log-density of the complete rows; higher is better."""
+        loglik, n = self._total(U, sample_weight, widths)
+        return loglik / n
+
+    def aic(self, U: Data, widths: Data = None, sample_weight: Data = None) -> float:
+        """Return Akaike's information criterion on U; lower is better."""
+        return -2 * self._total(U, sample_weight, widths)[0] + 2 * self.n_params_
+
+    def bic(self, U: Data, widths: Data = None, sample_weight: Data = None) -> float:
+        """Return the Bayesian information criterion on U; lower is better."""
+        loglik, n = self._total(U, sample_weight, widths)
+        return -2 * loglik + float(np.log(n)) * self.n_params_
+
+    @property
+    def order_(self) -> list:
+        """The columns in the order of the Rosenblatt transform."""
+        return [self._column_labels[column] for column in self._order]
+
+    def transform(self, U: Data, widths: Data = None) -> Data:
+        """Return Rosenblatt's independent probabilities, in the places of the columns.
+
+        Each is its column's distribution function given the columns before it in `order_`.
+        """
+        table, edges, order = self._read(U), self._edges, self._order
+
+        def levels(values: Array, widths: Array | None) -> Array:
+            columns = list(map(self._coarsen(widths), range(len(order)), values.T))
+            known, result = Conditionals(edges, columns), np.empty_like(values)
+            for column, chain in order.items():
+                level = Bounds.of(values[:, column])
+                for edge in chain:
+                    level = edge.condition(known, column, level)
+                    if columns[column].are_points:
+                        known[column, edge.columns - {column}] = level
+                result[:, column] = level.lower
+            return result
+
+        return table.wrap(_by_blocks(levels, table, widths, (len(order),)))
+
+    def inverse_transform(self, U: Data, widths: Data = None) -> Data:
+        """Turn independent probabilities into rows with this dependence."""
+        table, order = self._read(U), self._order
+
+        def values(levels: Array, widths: Array | None) -> Array:
+            return walk(order, self._coarsen(widths), levels.T, {})[0].T
+
+        return table.wrap(_by_blocks(values, table, widths, (len(order),)))
+
+    def fit_transform(
+        self, U: Data, y: Any = None, sample_weight: Data = None, widths: Data = None
+    ) -> Data:
+        """Fit the vine and return `transform` of the same data."""
+        return self.fit(U, y, sample_weight, widths).transform(U, widths)
+
+    def sample(
+        self, n_samples: int = 1, *, given: Mapping | None = None, random_state: Seed = None
+    ) -> Data:
+        """Draw rows of probabilities.
+
+        Parameters
+        ----------
+        n_samples : int
+        given : dict, optional
+            Holds any of the columns, named by label or position, at probabilities: the same for
+            all draws, or one for each. One column, or the columns of any edge, are held exactly.
+            For other sets each row ends a Markov chain of its own, which takes far longer.
+        random_state : int, Generator or RandomState, optional
+
+        Returns
+        -------
+        ndarray or DataFrame of shape (n_samples, n_features)
+            A DataFrame if the vine was fitted to one.
+        """
+        edges, n = self._edges, check_count("n_samples", n_samples)
+        check_size(self.n_features_in_ * n, f"A sample of {n:,} rows")
+        rng, draws = as_generator(random_state), np.empty((n, self.n_features_in_))
+        held = {} if given is None else read_given(given, self._column_labels, n)
+        inner = frozenset().union(*(edge.given for edge in edges))
+        coarsen = partial(
+            within_atoms, [a if j in inner else a[:0] for j, a in enumerate(self._atoms)]
+        )
+        for start in range(0, n, BLOCK_ROWS):
+            rows = slice(start, start + BLOCK_ROWS)
+            block = {j: self._place(j, values[rows], rng) for j, values in held.items()}
+            draws[rows] = draw(edges, coarsen, len(draws[rows]), block, rng)
+        for column, values in held.items():
+            draws[:, column] = values
+        return draws if self._labels is None else pd.DataFrame(draws, columns=self._labels)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    @property
+    def _column_labels(self) -> list:
+        return self._labels or [f"x{j}" for j in range(self.n_features_in_)]
+
+    @property
+    def _edges(self) -> list[Edge]:
+        check_is_fitted(self)
+        return [
+            Edge(
+                pair["pair"],
+                frozenset(pair["given"]),
+                Copula(get_family(pair["family"]), pair["rotation"], (*pair["params"].values(),)),
+            )
+            for pair in self._pairs
+        ]
+
+    @property
+    def _with_atoms(self) -> list[int]:
+        return [column for column, atoms in enumerate(self._atoms) if len(atoms)]
+
+    @property
+    def _order(self) -> dict[int, list[Edge]]:
+        return drawing_order(self._edges, set(range(len(self._atoms))) - set(self._with_atoms))
+
+    def _read(self, U: Data) -> Table:
+        check_is_fitted(self)
+        return read_probabilities(U, self)
+
+    def _column_bounds(self, column: int, values: Array, widths: Array | None) -> Bounds:
+        own = None if widths is None else widths[:, [column]]
+        ends = interval_bounds(values[:, None], own, [self.masses_[column]], self.ties, self.n_obs_)
+        return Bounds.of(ends[0][:, 0], ends[1][:, 0])
+
+    def _bounds(self, values: Array, widths: Array | None) -> list[Bounds]:
+        return [self._column_bounds(j, column, widths) for j, column in enumerate(values.T)]
+
+    def _coarsen(self, widths: Array | None) -> Coarsen:
+        if widths is None:
+            return partial(within_atoms, self._atoms)
+        return partial(self._column_bounds, widths=widths)
+
+    def _place(self, column: int, values: Array, rng: np.random.Generator) -> Array:
+        """Spread held values that stand for a mass over its interval."""
+        lower, upper = self._column_bounds(column, values, None)
+        return lower + rng.random(len(values)) * (upper - lower)
+
+    def _total(self, U: Data, sample_weight: Data, widths: Data) -> tuple[float, float]:
+        table = self._read(U)
+        rows = complete_rows(table, widths, sample_weight)
+        if not len(rows.values):
+            raise ValueError(f"No row has values in all of the columns {table.names}.")
+        weights = np.ones(len(rows.values)) if rows.weights is None else rows.weights
+        return float(self.score_samples(rows.values, rows.widths) @ weights), float(weights.sum())
+
+
+def _by_blocks(function: Callable, table: Table, widths: Data, shape: tuple[int, ...]) -> Array:
+    """Apply a function of values and widths to the complete rows, and leave NaN in the others."""
+    rows, results = complete_rows(table, widths), np.full((len(table.values), *shape), np.nan)
+    places = np.arange(len(results))[rows.index]
+    for start in range(0, len(places), BLOCK_ROWS):
+        block = slice(start, start + BLOCK_ROWS)
+        own_widths = None if rows.widths is None else rows.widths[block]
+        results[places[block]] = function(rows.values[block], own_widths)
+    return results

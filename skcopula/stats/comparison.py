@@ -1,0 +1,70 @@
+"""Tests of which of two copulas fits better."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtr
+from scipy.stats import binomtest
+
+from skcopula._input import check_choice
+from skcopula._typing import Array, Data
+from skcopula.stats.result import HypothesisTest
+
+
+def vuong_test(
+    first: Any, second: Any, U: Data, *, correction: str | None = "aic", widths: Data = None
+) -> HypothesisTest:
+    """Test whether two copulas, neither a special case of the other, fit equally well on average.
+
+    Parameters
+    ----------
+    first, second : fitted RotatedCopula, CopulaSelector or VineCopula
+    U : array or DataFrame
+        Probabilities. Rows with gaps are left out.
+    correction : {"aic", "bic", None}, default="aic"
+        The charge for parameters. Use None for rows that neither copula was fitted to.
+    widths : array, optional
+        As for the copulas' methods.
+
+    Returns
+    -------
+    HypothesisTest
+        The statistic is standard normal if they fit equally well; a positive one favours `first`.
+        The p-value is two-sided.
+    """
+    gains = _gains(first, second, U, correction, widths)
+    if np.ptp(gains) < 1e-12:  # the same density twice
+        return HypothesisTest(0.0, 1.0)
+    statistic = np.sqrt(len(gains)) * gains.mean() / gains.std(ddof=1)
+    return HypothesisTest(float(statistic), float(2 * ndtr(-abs(statistic))))
+
+
+def clarke_test(
+    first: Any, second: Any, U: Data, *, correction: str | None = "aic", widths: Data = None
+) -> HypothesisTest:
+    """Test whether each of two copulas fits half of the rows better than the other does.
+
+    The parameters are those of `vuong_test`.
+
+    Returns
+    -------
+    HypothesisTest
+        The statistic is the number of rows that favour `first`. The p-value is two-sided.
+    """
+    gains = _gains(first, second, U, correction, widths)
+    wins, decided = int(np.sum(gains > 1e-12)), int(np.sum(np.abs(gains) > 1e-12))
+    return HypothesisTest(float(wins), float(binomtest(wins, decided).pvalue) if decided else 1.0)
+
+
+def _gains(first: Any, second: Any, U: Data, correction: str | None, widths: Data) -> Array:
+    """Return each complete row's log-likelihood ratio, less its share of the charge."""
+    check_choice("correction", correction, ("aic", "bic", None))
+    gains = first.score_samples(U, widths=widths) - second.score_samples(U, widths=widths)
+    gains = gains[~np.isnan(gains)]
+    if len(gains) < 2:
+        raise ValueError(f"A comparison needs at least 2 rows without a gap; got {len(gains)}.")
+    if correction is None:
+        return gains
+    # Half the difference of the criteria is the total gain after the charge.
+    losses = [getattr(copula, correction)(U, widths=widths) for copula in (first, second)]
+    return gains - gains.mean() + (losses[1] - losses[0]) / (2 * len(gains))

@@ -1,0 +1,154 @@
+"""The empirical copula, and the measures and plots of dependence that are read from ranks."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import rankdata
+
+from skcopula._input import read_table
+from skcopula._typing import Array, Data
+from skcopula.stats._ranked import complete_rows, count_below, top_ranks
+
+CORNERS = ("LL", "LU", "UL", "UU")
+
+
+def empirical_copula(X: Data, points: Data) -> Array:
+    """Evaluate the empirical copula of some data.
+
+    Each value is spread evenly over the ranks that it shares with its ties. The result is
+    therefore a true copula, with uniform margins, also for data with dry days.
+
+    Parameters
+    ----------
+    X : array or DataFrame of shape (n_samples, n_features)
+        Two or more columns, in any units. Rows with gaps are left out.
+    points : array or DataFrame of shape (n_points, n_features)
+        Probabilities.
+
+    Returns
+    -------
+    ndarray of shape (n_points,)
+
+    Examples
+    --------
+    >>> empirical_copula([[1, 10], [2, 30], [3, 20], [4, 40]], [[0.5, 0.5], [0.5, 1.0]])
+    array([0.25, 0.5 ])
+    """
+    values = complete_rows(X, "empirical_copula", pair=False)
+    at = read_table(np.atleast_2d(points) if np.ndim(points) == 1 else points).values
+    if at.shape[1] != values.shape[1] or ((at < 0) | (at > 1)).any():
+        raise ValueError(f"points must have {values.shape[1]} columns of probabilities in [0, 1].")
+    evaluate = _checkerboard if values.shape[1] == 2 else _checkerboard_by_rows
+    return np.where(np.isnan(at).any(axis=1), np.nan, evaluate(values, np.nan_to_num(at)))
+
+
+def _checkerboard(values: Array, points: Array) -> Array:
+    """Interpolate between the counts at the corners of the cell of ranks around each point."""
+    ranks, n = top_ranks(values), len(values)
+    sides = []
+    for column, position in zip(ranks.T, n * points.T, strict=True):
+        edges = np.append(0, np.flatnonzero(np.bincount(column)))
+        cell = np.searchsorted(edges, position).clip(1)
+        share = (position - edges[cell - 1]) / (edges[cell] - edges[cell - 1])
+        sides.append([(edges[cell - 1], 1 - share), (edges[cell], share)])
+    corners = [(np.column_stack([x, y]), a * b) for x, a in sides[0] for y, b in sides[1]]
+    limits, shares = zip(*corners, strict=True)
+    return (count_below(ranks, np.vstack(limits)).reshape(4, -1) * shares).sum(axis=0) / n
+
+
+def _checkerboard_by_rows(values: Array, points: Array) -> Array:
+    below = np.ascontiguousarray(rankdata(values, "min", axis=0).T) - 1
+    n, tied = len(values), top_ranks(values).T - below
+    shares = (((n * point[:, None] - below) / tied).clip(0, 1) for point in points)
+    return np.array([share.prod(axis=0).mean() for share in shares])
+
+
+def tail_concentration(X: Data, levels: Any = None) -> pd.DataFrame:
+    """Return the chance that one column is extreme given that the other is, in each corner.
+
+    Parameters
+    ----------
+    X : array or DataFrame of two columns, or a fitted bivariate copula
+        Data may be in any units.
+    levels : array-like, optional
+        The shares q of each column that count as extreme; by default 0.01, 0.02, ..., 0.5.
+
+    Returns
+    -------
+    DataFrame
+        A row for each level, with the columns LL, LU, UL and UU; the first letter is the first
+        column's tail. Independence gives q, and the limit at 0 is the tail dependence.
+    """
+    q = np.arange(1, 51) / 100 if levels is None else np.ravel(levels).astype(float)
+    if not (q.size and np.all((q > 0) & (q < 1))):
+        raise ValueError(f"A level must be a share of the rows, between 0 and 1; got {levels!r}.")
+    points = np.vstack([np.column_stack([u, v]) for u in (q, 1 - q) for v in (q, 1 - q)])
+    below = X.cdf(points) if hasattr(X, "fit") else empirical_copula(_pair(X), points)
+    low_low, low_high, high_low, high_high = np.reshape(below, (4, -1))
+    masses = [low_low, q - low_high, q - high_low, 2 * q - 1 + high_high]
+    return pd.DataFrame((masses / q).clip(0, 1).T, pd.Index(q, name="level"), CORNERS)
+
+
+def _pair(X: Data) -> Array:
+    return complete_rows(X, "Tail dependence")
+
+
+def empirical_tail_dependence(X: Data, level: float | None = None) -> Array:
+    """Estimate the tail dependence in all four corners.
+
+    Parameters
+    ----------
+    X : array or DataFrame of two columns
+        In any units.
+    level : float, optional
+        The share of each column that counts as extreme; by default 1 / sqrt(n). A smaller one has
+        less bias and more noise.
+
+    Returns
+    -------
+    ndarray of shape (2, 2)
+        ``[[LL, LU], [UL, UU]]``, as in a copula's ``tail_dependence_``.
+    """
+    values = _pair(X)
+    level = len(values) ** -0.5 if level is None else float(level)
+    return np.array(tail_concentration(values, level)).reshape(2, 2)
+
+
+def kendall_plot_points(X: Data) -> pd.DataFrame:
+    """Return the points of Genest and Boies's Kendall plot.
+
+    Returns
+    -------
+    DataFrame
+        ``observed`` holds, sorted, the share of the other rows that lie below each row in both
+        columns. ``independent`` is its mean over shuffles of one column, which keep the ties.
+    """
+    ranks = top_ranks(complete_rows(X, "A Kendall plot"))
+    n, rng = len(ranks), np.random.default_rng(0)
+    shuffled = [
+        np.sort(count_below(rng.permuted(ranks, axis=0))) for _ in range(min(200, 1 + 200_000 // n))
+    ]
+    counts = {"independent": np.mean(shuffled, axis=0), "observed": np.sort(count_below(ranks))}
+    return (pd.DataFrame(counts) - 1) / (n - 1)
+
+
+def chi_plot_points(X: Data) -> pd.DataFrame:
+    """Return the points of Fisher and Switzer's chi plot.
+
+    Returns
+    -------
+    DataFrame
+        For each row, ``chi`` is the correlation of the 2 × 2 table that splits the other rows at
+        it, and ``lambda`` its signed distance from the medians. Rows at the very edge are left out.
+        ``limit`` bounds about 95% of the chi under independence.
+    """
+    ranks = top_ranks(complete_rows(X, "A chi plot"))
+    others = len(ranks) - 1
+    margins = (ranks - 1) / others
+    inner = (np.abs(margins - 0.5) < 0.5 - 1.5 / others).all(axis=1)
+    both, (first, second) = (count_below(ranks)[inner] - 1) / others, margins[inner].T
+    chi = (both - first * second) / np.sqrt(first * (1 - first) * second * (1 - second))
+    x, y = 2 * first - 1, 2 * second - 1
+    distance = np.sign(x * y) * np.maximum(x**2, y**2)
+    return pd.DataFrame({"lambda": distance, "chi": chi, "limit": 1.78 / np.sqrt(len(ranks))})
