@@ -41,26 +41,30 @@ def make_parser(docstring: str) -> argparse.ArgumentParser:
     return parser
 
 
-def load_record(args: argparse.Namespace, columns: Sequence[str]) -> pd.DataFrame:
-    """Read these columns of FILE, or of Fort Collins; exit with the reason if that fails."""
+def load_record(
+    args: argparse.Namespace, columns: Sequence[str], optional: Sequence[str] = ()
+) -> pd.DataFrame:
+    """Read the columns, and any optional ones, of FILE or Fort Collins; or exit with the reason."""
     if args.file is None:
-        return load_fort_collins()[list(columns)]
+        return load_fort_collins()[[*columns, *optional]]
     try:
         record = read_station(args.file, args.units, args.station)
     except UnknownFormatError:
-        return _load_plain_csv(args, columns)
+        return _load_plain_csv(args, columns, optional)
     except OSError as error:
         sys.exit(f"Cannot open {args.file}: {error.strerror}.")
     except ValueError as error:
         sys.exit(re.sub(r"\b(units|station)='([^']+)'", r"--\1 \2", str(error)))
     if absent := [name for name in columns if name not in record]:
         sys.exit(f"This example needs {', '.join(absent)}; {args.file} has {', '.join(record)}.")
-    return record[list(columns)]
+    return record.filter([*columns, *optional])
 
 
-def _load_plain_csv(args: argparse.Namespace, columns: Sequence[str]) -> pd.DataFrame:
+def _load_plain_csv(
+    args: argparse.Namespace, columns: Sequence[str], optional: Sequence[str]
+) -> pd.DataFrame:
     try:
-        record = read_plain_csv(args.file, columns, args.units)
+        record = read_plain_csv(args.file, columns, optional, args.units)
     except (ValueError, csv.Error) as error:
         sys.exit(f"Cannot read {args.file} as a station file, nor as a plain CSV: {error}")
     if args.station is not None:

@@ -13,9 +13,12 @@ YEAR_FIRST = r"\d{4}([-/.]\d{1,2}([-/.]\d{1,2})?|\d{4})([T ]\d{1,2}:\d\d(:[\d.]+
 TIME_ZONE = r"(?<=:\d\d) ?(Z|UTC|[+-]\d\d:?\d\d)$"
 
 
-def read_plain_csv(path: Path, columns: Sequence[str], units: str | None = None) -> pd.DataFrame:
+def read_plain_csv(
+    path: Path, columns: Sequence[str], optional: Sequence[str], units: str | None
+) -> pd.DataFrame:
     """Read the date and these columns of a comma-separated file whose first row names them."""
     cells = _split(path.read_text(encoding="utf-8-sig", errors="replace"))
+    columns = [*columns, *(name for name in optional if name in cells)]
     for name in ["date", *columns]:
         count = list(cells.columns).count(name)
         if count != 1:

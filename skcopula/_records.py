@@ -41,7 +41,7 @@ def _table_groups(table: pd.DataFrame, by: list[Hashable]) -> tuple[pd.Index, It
         labels = table[name] if name in table.columns else table.index.get_level_values(name)
         if labels.hasnans:
             raise ValueError(f"Some rows have no {name!r}. Label them, or drop them.")
-    rows = table.groupby(by if len(by) > 1 else by[0], observed=True).indices
+    rows = table.groupby(by if len(by) > 1 else by[0], observed=True, sort=False).indices
     levels = [name for name in by if name in table.index.names]
 
     def record(positions: np.ndarray) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""Axes to draw on. Matplotlib is optional, so it is imported only here and only when needed."""
+"""Axes to draw on. Matplotlib is optional, so it is imported only when needed."""
 
 from types import ModuleType
 from typing import TYPE_CHECKING

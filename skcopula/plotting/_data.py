@@ -1,0 +1,35 @@
+"""Data on its way into a plot."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from skcopula._input import Table, read_table
+from skcopula._typing import Array, Data
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def read_columns(data: Data, n_columns: int) -> Table:
+    """Read data that must have this many columns; a vector is one column."""
+    is_vector = isinstance(data, np.ndarray | list | tuple) and np.ndim(data) == 1
+    table = read_table(np.reshape(data, (-1, 1)) if is_vector else data)
+    if len(table.names) != n_columns:
+        raise ValueError(f"This plot takes {n_columns} column(s); got {table.names}. Select them.")
+    return table
+
+
+def complete_rows(table: Table) -> Array:
+    """Return the rows without a gap."""
+    values = table.values[~np.isnan(table.values).any(axis=1)]
+    if not len(values):
+        raise ValueError(f"There is nothing to plot: every row of {table.names} has a gap.")
+    return values
+
+
+def scatter(ax: "Axes", x: Array, y: Array) -> None:
+    """Scatter points, smaller and fainter the more there are, so that density shows."""
+    crowding = np.sqrt(len(x))
+    size, alpha = np.clip(600 / crowding, 2, 25), np.clip(30 / crowding, 0.05, 0.8)
+    ax.scatter(x, y, s=size, alpha=alpha, linewidths=0, rasterized=len(x) > 10_000)
