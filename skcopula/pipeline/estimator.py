@@ -1,6 +1,6 @@
 """The pipeline that fits, scores and simulates a joint model."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -192,7 +192,7 @@ class CopulaPipeline(Saveable, Pipeline):
         kind: str = "and",
         given_above: Condition = None,
         given_below: Condition = None,
-        months: Collection[int] | None = None,
+        months: Sequence[int] | None = None,
         start: Any = None,
         n_samples: int = 1_000_000,
         random_state: Seed = None,
@@ -242,7 +242,7 @@ class CopulaPipeline(Saveable, Pipeline):
         *,
         kind: str = "and",
         rows_per_year: float | None = None,
-        months: Collection[int] | None = None,
+        months: Sequence[int] | None = None,
         start: Any = None,
         n_samples: int = 1_000_000,
         random_state: Seed = None,

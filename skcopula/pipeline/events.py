@@ -1,6 +1,6 @@
 """Probabilities and return periods of compound events."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -36,7 +36,7 @@ def probability(
     chain: Chain,
     thresholds: dict[str, Condition],
     kind: str,
-    months: Collection[int] | None,
+    months: Sequence[int] | None,
     start: Any,
     n_samples: int,
     random_state: Seed,
@@ -85,7 +85,7 @@ def return_period(
     thresholds: dict[str, Condition],
     kind: str,
     rows_per_year: float | None,
-    months: Collection[int] | None,
+    months: Sequence[int] | None,
     **simulation: Any,
 ) -> Estimate:
     """Return the mean number of years for each row that meets an event."""

@@ -1,7 +1,7 @@
 """The probability that a row falls in a box: from the copula's formulas, or from simulation."""
 
 import warnings
-from collections.abc import Collection
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -80,7 +80,7 @@ class Simulated:
 def choose_measure(
     chain: Chain,
     exact: bool,
-    months: Collection[int] | None,
+    months: Sequence[int] | None,
     start: Any,
     n_samples: int,
     random_state: Seed,
