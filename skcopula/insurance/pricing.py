@@ -31,10 +31,10 @@ from skcopula.weather.check import (
 from skcopula.weather.ensemble import BootstrapEnsemble
 from skcopula.weather.glm import GLMRainfall
 
-# Whatever n_years is, the checks need a good many seasons, and each refit needs several times
+# Whatever n_years is, the checks need a good many seasons, and each refit needs many times
 # the record's, or chance would hide the differences between refits.
 _SEASONS_FOR_CHECKS = 2000
-_RECORDS_FOR_EACH_REFIT = 4
+_RECORDS_FOR_EACH_REFIT = 16
 
 
 def price(

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import betaincinv
+from scipy.special import betaincinv, ndtr, stdtrit
 
 from skcopula._random import as_generator
 from skcopula._summary import Summary
@@ -148,7 +148,9 @@ class Quote(Saveable):
             return (centre, centre) if variance == 0 else (0.0, float(top))
         # A beta distribution of that mean and variance is skewed as the refits are, and bounded.
         size = centre * (top - centre) / variance - 1
-        tails = (1 - level) / 2, (1 + level) / 2
+        tails = np.array([1 - level, 1 + level]) / 2
+        if self.n_refits:  # as in Student's interval, since the error is itself an estimate
+            tails = ndtr(stdtrit(self.n_refits - 1, tails))
         lower, upper = top * betaincinv(size * centre / top, size * (1 - centre / top), tails)
         return float(lower), float(upper)
 

@@ -105,7 +105,7 @@ def test_parameter_error_is_that_of_the_fitted_mean_whatever_the_simulation(n_ye
 
 def test_chance_is_not_taken_for_parameter_uncertainty():
     found = price(MAY, normal_record(10, sd=0.01), NormalYears(), 5000, 0, n_refits=100)
-    assert found.parameter_error < 0.6 * found.payouts.std() / np.sqrt(50)
+    assert found.parameter_error < 0.6 * found.payouts.std() / np.sqrt(160)
 
 
 def test_monte_carlo_error_is_the_spread_over_seeds():
