@@ -180,7 +180,7 @@ class IndexContract(Saveable):
     def _season_statistics(self, seasons: Array) -> Statistics:
         """Yield what a generator must get right for this contract, over the seasons' years."""
         paid = self._pay(seasons)
-        sowing, *sums = np.where(np.isnan(paid), np.nan, np.moveaxis(seasons, -1, 0))
+        sowing, *sums = np.moveaxis(seasons, -1, 0)
         onset = np.where(np.isinf(sowing), np.nan, sowing + 1)
         yield "onset", "mean sowing dekad", mean(onset)
         yield "onset", "sd of the sowing dekad", sd(onset)

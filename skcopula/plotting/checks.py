@@ -55,7 +55,7 @@ def plot_checks(
         _draw_cycle(axes[check], {n: _cycle(t, check, site, prefix) for n, t in tables.items()})
         axes[check].set_ylabel(label)
     if sites:
-        axes[_CYCLES[0][0]].set_title(f"{site}: the record, and 95% of simulated records")
+        axes[_CYCLES[0][0]].set_title(f"{site}, with 95% bands")
         axes[_CYCLES[0][0]].legend(fontsize="small")
     return figure
 
