@@ -41,10 +41,8 @@ def plot_margin_density(
         values, wet = values[values > 0], 1 - view.cdf(np.zeros(1))[0]
         labels = [f"Data, {np.mean(view.values == 0):.1%} zero", f"Fit, {1 - wet:.1%} zero"]
     ax = get_axes(ax)
-    heights, edges, _ = ax.hist(
-        values, list(_bins(values)), density=True, color="0.8", label=labels[0]
-    )
-    grid = np.linspace(values.min(), edges[-1], 400)
+    heights, _, _ = ax.hist(values, list(_bins(values)), density=True, color="0.8", label=labels[0])
+    grid = np.linspace(values.min(), values.max(), 400)
     ax.plot(grid, view.density(grid) / wet, label=labels[1])
     ax.set(xlabel=view.name, ylabel="Density")
     if wet < 1:  # on a linear scale, the first bars would hide the tail

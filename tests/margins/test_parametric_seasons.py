@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from skcopula import ParametricCDF
+from skcopula import ParametricCDF, RotatedCopula, make_copula_pipeline
 from skcopula.distributions import get_distribution
 from tests.distributions.peers import PARAMS
 from tests.helpers import reloaded
@@ -77,6 +77,16 @@ def test_a_changing_mass_needs_intervals():
     assert_allclose(model.inverse_transform((lower + upper) / 2), X, rtol=1e-6, atol=1e-12)
     with pytest.raises(ValueError, match=r"'y'.*CopulaPipeline"):
         model.transform(X)
+
+
+def test_a_changing_mass_reaches_the_copula():
+    _, params = simulate("zero_inflated_gamma")
+    z = np.random.default_rng(0).multivariate_normal([0, 0], [[1, -0.6], [-0.6, 1]], len(DAYS))
+    rain = get_distribution("zero_inflated_gamma").ppf(stats.norm.cdf(z[:, 0]), *params)
+    X = pd.DataFrame({"rain": rain, "warmth": z[:, 1]}, DAYS)
+    margins = ParametricCDF(["gamma", "normal"], seasonal=True)
+    model = make_copula_pipeline(margins, RotatedCopula("gaussian")).fit(X)
+    assert_allclose(model[-1].tau_, 2 / np.pi * np.arcsin(-0.6), atol=0.015)
 
 
 def test_a_month_without_rain_stays_dry():
