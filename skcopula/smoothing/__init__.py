@@ -5,9 +5,11 @@ parameter. With terms, fit each (``term.fit(term.read(frame))``) and build the d
 ``make_design(terms, frame)``. ``to_values`` turns predictors into parameters.
 """
 
-from skcopula.smoothing.fitter import PenalizedFit, Smoothing, fit_penalized
+from skcopula.smoothing.covariates import find_numbers
+from skcopula.smoothing.fitter import PenalizedFit, Smoothing, fit_penalized, fixed_smoothing
 from skcopula.smoothing.likelihood import (
     DistributionLikelihood,
+    collapse,
     constant_start,
     fit_distribution,
     max_steps,
@@ -29,9 +31,12 @@ __all__ = [
     "Smooth",
     "Smoothing",
     "Term",
+    "collapse",
     "constant_start",
+    "find_numbers",
     "fit_distribution",
     "fit_penalized",
+    "fixed_smoothing",
     "make_design",
     "max_steps",
     "spans",

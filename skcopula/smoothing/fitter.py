@@ -1,6 +1,7 @@
 """The penalised-likelihood fitter: safe Newton steps, with the smoothing chosen along the way."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +15,11 @@ Smoothing = str | float | Sequence[float] | Array
 
 # Thresholds on the gain in log-likelihood that the next Newton step promises.
 _CONVERGED = 1e-8
-_SMOOTHING_SETTLED = 1e-4
-_STALLED = 1e-3
+_NEGLIGIBLE = 1e-4
+# Where no step gains, the fit counts as a maximum if it is within half a standard error of one.
+_STALLED = 0.125
+# A fit that takes this many steps is creeping towards a bound, and will never settle tightly.
+_CREEPING = 40
 
 
 class PenalizedFit(NamedTuple):
@@ -51,6 +55,10 @@ class PenalizedFit(NamedTuple):
     def coefs(self) -> list[Array]:
         """The coefficients of each predictor."""
         return [self.coef[span] for span in self.spans]
+
+    def rank(self) -> tuple[bool, float]:
+        """Return a key that sorts fits by AIC, those that did not converge last."""
+        return not self.converged, 2 * float(self.edf.sum() - self.loglik)
 
 
 def fit_penalized(
@@ -95,12 +103,32 @@ def fit_penalized(
     """
     objective = Objective(likelihood, designs, weights)
     smoother = _Smoother(objective, smoothing, smoothing_start)
-    current = objective.expand(np.asarray(start, dtype=float))
-    if current.loglik == -np.inf:
+    first = objective.expand(np.asarray(start, dtype=float))
+    if first.loglik == -np.inf:
         raise ValueError(
             "The likelihood is not finite at the starting values. Look for extreme or impossible "
             "values in the data, or choose another distribution."
         )
+    maximise = partial(_maximise, objective, max_step=max_step, max_iter=max_iter)
+    by_aic = smoother.criterion == "aic"
+    fit, last = maximise(first, smoother)
+    if by_aic:
+        # AIC often has a smooth minimum and a wiggly one, so approach it from no smoothing too.
+        light = np.exp(WorkingModel(last, objective.penalties, objective.ridge).lowest)
+        _, wiggly = maximise(last, _Smoother(objective, light, None))
+        other, _ = maximise(wiggly, _Smoother(objective, "aic", light))
+        return min(fit, other, key=PenalizedFit.rank)
+    return fit
+
+
+def _maximise(
+    objective: Objective,
+    current: Expansion,
+    smoother: "_Smoother",
+    max_step: Array | float,
+    max_iter: int,
+) -> tuple[PenalizedFit, Expansion]:
+    """Climb from ``current``; return the fit, and the expansion at which it ended."""
     converged, n_iter = False, 0
     while not converged and n_iter < max_iter:
         n_iter += 1
@@ -109,7 +137,7 @@ def fit_penalized(
         step = positive_power(current.information + np.diag(penalty), -1) @ slope
         gain = slope @ step / 2 / objective.mean_weight
         smoother.observe(gain)
-        converged = bool(gain < _CONVERGED)
+        converged = bool(gain < (_CONVERGED if n_iter < _CREEPING else _NEGLIGIBLE))
         if converged and np.abs(step).max() < 1e-4:
             current = _extrapolate(current, step)
         elif (better := _line_search(objective, current, step, penalty, max_step)) is not None:
@@ -120,7 +148,7 @@ def fit_penalized(
     information = positive_power(current.information, 1, floor=0.0)
     covariance = positive_power(information + np.diag(penalty), -1)
     edf = (covariance * information).sum(axis=1)
-    return PenalizedFit(
+    fit = PenalizedFit(
         current.coef,
         objective.spans,
         current.loglik,
@@ -130,6 +158,7 @@ def fit_penalized(
         converged,
         n_iter,
     )
+    return fit, current
 
 
 def _extrapolate(current: Expansion, step: Array) -> Expansion:
@@ -142,12 +171,17 @@ def _extrapolate(current: Expansion, step: Array) -> Expansion:
 def _line_search(
     objective: Objective, current: Expansion, step: Array, penalty: Array, max_step: Array | float
 ) -> Expansion | None:
-    """Shorten a step until the penalised log-likelihood rises; None if it never does."""
+    """Shorten a step until the penalised log-likelihood rises; None if it never does by much."""
     step = step / max(1.0, (objective.movement(step) / max_step).max())
     baseline = current.loglik - penalty @ current.coef**2 / 2
-    for length in np.cumprod([1, 0.5, 0.5, *[0.25] * 15]):
+    rate = (current.gradient - penalty * current.coef) @ step
+    for length in np.cumprod([1, 0.5, 0.5, *[0.25] * 30]):
+        # At a kink, ever shorter steps would go on gaining next to nothing.
+        least = 0.0 if length == 1 else _NEGLIGIBLE * objective.mean_weight
+        if length * rate < least:
+            break
         trial = objective.expand(current.coef + length * step)
-        if trial.loglik - penalty @ trial.coef**2 / 2 > baseline:
+        if trial.loglik - penalty @ trial.coef**2 / 2 > baseline + least:
             return trial
     return None
 
@@ -158,7 +192,7 @@ class _Smoother:
     def __init__(self, objective: Objective, smoothing: Smoothing, start: Array | None):
         self.objective = objective
         count = len(objective.penalties)
-        fixed = _fixed_smoothing(smoothing, count)
+        fixed = fixed_smoothing(smoothing, count)
         self.criterion = str(smoothing) if fixed is None and count else None
         self.values = next(v for v in (fixed, start, np.full(count, np.nan)) if v is not None)
         self.last_move = np.zeros(count)
@@ -181,11 +215,11 @@ class _Smoother:
 
     def observe(self, gain: float) -> None:
         """Stop revising once the revised smoothing leaves the coefficients where they were."""
-        if gain < _SMOOTHING_SETTLED:
+        if gain < _NEGLIGIBLE:
             self.criterion = None
 
 
-def _fixed_smoothing(smoothing: Smoothing, count: int) -> Array | None:
+def fixed_smoothing(smoothing: Smoothing, count: int) -> Array | None:
     """Return a smoothing parameter for each penalty, or None if a criterion is named."""
     if isinstance(smoothing, str) and smoothing in ("reml", "aic"):
         return None

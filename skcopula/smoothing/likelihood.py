@@ -7,6 +7,7 @@ import numpy as np
 
 from skcopula._parameters import Identity, Parameter
 from skcopula._typing import Array
+from skcopula.distributions import Distribution
 from skcopula.smoothing.fitter import PenalizedFit, fit_penalized
 from skcopula.smoothing.objective import Design, Rows
 
@@ -26,6 +27,11 @@ def to_values(parameters: Sequence[Parameter], eta: Array | Sequence[Array]) -> 
 def _interior(parameter: Parameter) -> tuple[float, float]:
     lower, upper = max(parameter.lower, -1e100), min(parameter.upper, 1e100)
     return lower + max(1e-15 * abs(lower), 1e-100), upper - max(1e-15 * abs(upper), 1e-100)
+
+
+def collapse(predictor: Array) -> Array:
+    """Return a constant predictor as one number, so that special functions see it only once."""
+    return predictor[0] if predictor.size and (predictor == predictor[0]).all() else predictor
 
 
 def max_steps(parameters: Sequence[Parameter]) -> Array:
@@ -51,14 +57,14 @@ def constant_start(
 class DistributionLikelihood:
     """The likelihood of ``y`` for :func:`fit_penalized`, with a predictor for each parameter."""
 
-    def __init__(self, distribution: Any, y: Array):
+    def __init__(self, distribution: Distribution, y: Array):
         self.distribution = distribution
         self.y = y
 
     def __call__(self, eta: Array, rows: Rows) -> tuple[Array, Array, Array]:
         """Return the log-densities of these rows, with their derivatives in the predictors."""
         parameters, y = self.distribution.parameters, self.y[rows]
-        values = to_values(parameters, eta)
+        values = to_values(parameters, [*eta[:1], *map(collapse, eta[1:])])
         natural_gradient, natural_hessian = self.distribution.derivatives(y, *values)
         gradient, hessian = np.array(natural_gradient), np.array(natural_hessian)
         for k, (parameter, value) in enumerate(zip(parameters, values, strict=True)):
@@ -71,7 +77,7 @@ class DistributionLikelihood:
 
 
 def fit_distribution(
-    distribution: Any,
+    distribution: Distribution,
     y: Array,
     designs: Sequence[Design],
     *,

@@ -1,0 +1,220 @@
+"""What the two GAMs share: fitted predictors, their terms, and criteria."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from skcopula._input import check_choice, read_weights
+from skcopula._typing import Array, Data
+from skcopula.gam.data import read_covariates
+from skcopula.gam.predictors import (
+    Posterior,
+    Terms,
+    critical_value,
+    linear_predictors,
+    make_designs,
+    predictor_sizes,
+)
+from skcopula.persistence import Saveable
+from skcopula.smoothing import Factor, Linear, PenalizedFit, Term, spans, term_spans
+
+Quantities = Mapping[str, Callable[[Array], Array]]
+
+
+class BaseGAM(Saveable, BaseEstimator, ABC):
+    """A model whose own predictors, listed in ``terms_``, have the first coefficients."""
+
+    terms_: Terms
+
+    @abstractmethod
+    def score_samples(self, X: Data, y: Data) -> Array:
+        """Return the log-likelihood of each row."""
+
+    def score(self, X: Data, y: Data, sample_weight: Data = None) -> float:
+        """Return the mean log-likelihood of the complete rows; higher is better."""
+        loglik, n_obs = self._total(X, y, sample_weight)
+        return loglik / n_obs
+
+    def aic(self, X: Data, y: Data, sample_weight: Data = None) -> float:
+        """Return Akaike's criterion, with the effective degrees of freedom; lower is better."""
+        return -2 * self._total(X, y, sample_weight)[0] + 2 * self.edf_
+
+    def bic(self, X: Data, y: Data, sample_weight: Data = None) -> float:
+        """Return the Bayesian criterion, with the effective degrees of freedom; lower is better."""
+        loglik, n_obs = self._total(X, y, sample_weight)
+        return -2 * loglik + float(np.log(n_obs)) * self.edf_
+
+    def predict_term(
+        self, parameter: str, term: int = 0, X: Data = None, level: float = 0.95
+    ) -> pd.DataFrame:
+        """Return what one term adds to a parameter's predictor, on the scale of the link.
+
+        Parameters
+        ----------
+        parameter : str
+        term : int, default=0
+            The position among that parameter's terms.
+        X : DataFrame or array, optional
+            By default, a grid over the range of the term's covariate.
+        level : float, default=0.95
+            The probability of the pointwise interval.
+
+        Returns
+        -------
+        DataFrame
+            The columns ``effect``, ``lower`` and ``upper``, indexed by the covariate.
+        """
+        check_is_fitted(self)
+        check_choice("parameter", parameter, [name for name in self.terms_ if self.terms_[name]])
+        found = [entry[1:] for entry in self._located_terms() if entry[0] == parameter]
+        check_choice("term", term, range(len(found)))
+        fitted, span = found[term]
+        values = fitted.grid_ if X is None else fitted.read(read_covariates(X, self))
+        basis = fitted.basis(values)
+        effect = basis @ self.coef_[span]
+        variance = np.sum(basis @ self.covariance_[span, span] * basis, axis=1)
+        margin = critical_value(level) * np.sqrt(variance)
+        return pd.DataFrame(
+            {"effect": effect, "lower": effect - margin, "upper": effect + margin},
+            index=pd.Index(values, name=getattr(fitted, "column", "date")),
+        )
+
+    @property
+    def results_(self) -> pd.DataFrame:
+        """The effective degrees of freedom of each term, and the most that it could have had."""
+        return self._term_table()
+
+    def _term_table(self) -> pd.DataFrame:
+        rows = [
+            (name, repr(term), self.coef_edf_[span].sum(), len(term.penalty_))
+            for name, term, span in self._located_terms()
+        ]
+        return pd.DataFrame(rows, columns=["parameter", "term", "edf", "max_edf"])
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.target_tags.required = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "coef_")
+
+    def _begin(self, X: Data) -> pd.DataFrame:
+        """Forget any earlier fit, which a failed one would leave half replaced, and read X."""
+        vars(self).pop("coef_", None)
+        return read_covariates(X, self, reset=True)
+
+    def _store(self, fit: PenalizedFit, smoothing: Array, loglik: float, weights: Array) -> None:
+        self.coef_, self.covariance_, self.coef_edf_ = fit.coef, fit.covariance, fit.edf
+        self.smoothing_, self.edf_ = smoothing, float(fit.edf.sum())
+        self.converged_, self.n_iter_ = fit.converged, fit.n_iter
+        self.loglik_, self.n_obs_ = float(loglik), len(weights)
+        self.aic_ = -2 * self.loglik_ + 2 * self.edf_
+        self.bic_ = -2 * self.loglik_ + float(np.log(weights.sum())) * self.edf_
+
+    def _warn_unless_converged(self) -> None:
+        if not self.converged_:
+            warnings.warn(
+                f"{type(self).__name__} stopped after {self.n_iter_} steps without converging. "
+                "The model may be too flexible for the data: lower k, leave out terms, or fix "
+                "the smoothing at a larger value.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+
+    def _total(self, X: Data, y: Data, sample_weight: Data) -> tuple[float, float]:
+        """Return the weighted log-likelihood of the complete rows, and their weight."""
+        loglik = self.score_samples(X, y)
+        weights = row_weights(sample_weight, len(loglik))
+        kept = ~np.isnan(loglik) & (weights > 0)
+        if not kept.any():
+            raise ValueError("There is nothing to score: every row has a missing value.")
+        return float(weights[kept] @ loglik[kept]), float(weights[kept].sum())
+
+    def _read(self, X: Data) -> pd.DataFrame:
+        check_is_fitted(self)
+        return read_covariates(X, self)
+
+    def _spans(self) -> list[slice]:
+        return spans(predictor_sizes(self.terms_))
+
+    def _located_terms(self) -> Iterator[tuple[str, Term, slice]]:
+        """Yield each term with its parameter and the place of its coefficients."""
+        for (name, terms), whole in zip(self.terms_.items(), self._spans(), strict=True):
+            for term, span in zip(terms, term_spans(terms), strict=True):
+                yield name, term, slice(whole.start + span.start, whole.start + span.stop)
+
+    def _eta(self, frame: pd.DataFrame) -> Array:
+        """Return the predictors, of shape (K, n)."""
+        return linear_predictors(make_designs(self.terms_, frame), self.coef_, len(frame))
+
+    def _posterior(self, frame: pd.DataFrame) -> Posterior:
+        designs = make_designs(self.terms_, frame)
+        pairs = [(d.matrix, span) for d, span in zip(designs, self._spans(), strict=True)]
+        covariance = [
+            [np.einsum("np,np->n", left @ self.covariance_[j, k], right) for right, k in pairs]
+            for left, j in pairs
+        ]
+        mean = linear_predictors(designs, self.coef_, len(frame))
+        return Posterior(mean, np.reshape(covariance, (len(mean), *mean.shape)))
+
+    def _tabulate(
+        self, frame: pd.DataFrame, quantities: Quantities, level: float | None
+    ) -> pd.DataFrame:
+        """Evaluate functions of the predictors, with NAME_lower and NAME_upper at a level."""
+        columns: dict[str, Array] = {}
+        if level is None:
+            eta = self._eta(frame)
+            columns = {name: function(eta) for name, function in quantities.items()}
+        else:
+            posterior = self._posterior(frame)
+            for name, function in quantities.items():
+                labels = (name, f"{name}_lower", f"{name}_upper")
+                columns.update(zip(labels, posterior.band(function, level), strict=True))
+        return pd.DataFrame(columns, index=frame.index)
+
+    def _band(self, X: Data, name: str, function: Callable, level: float) -> pd.DataFrame:
+        """Evaluate one function of the predictors, with the columns lower and upper."""
+        frame = self._read(X)
+        columns = np.column_stack(self._posterior(frame).band(function, level))
+        return pd.DataFrame(columns, index=frame.index, columns=[name, "lower", "upper"])
+
+    def _describe_fit(self) -> str:
+        return (
+            f"{self.n_obs_} rows, log-likelihood {self.loglik_:.2f}, {self.edf_:.1f} effective "
+            f"parameters, AIC {self.aic_:.1f}, BIC {self.bic_:.1f}."
+            + ("" if self.converged_ else " The fit did not converge.")
+        )
+
+    def _summary_tables(self) -> list[tuple[str, pd.DataFrame]]:
+        """Return the terms' degrees of freedom, and the coefficients that have a meaning alone."""
+        labels: dict[int, tuple[str, Any]] = {
+            span.start: (name, "intercept")
+            for name, span in zip(self.terms_, self._spans(), strict=True)
+        }
+        for name, term, span in self._located_terms():
+            if isinstance(term, Linear):
+                labels[span.start] = (name, term.column)
+            elif isinstance(term, Factor):
+                for position, level in enumerate(term.grid_[1:], span.start):
+                    labels[position] = (name, f"{term.column} = {level}")
+        rows = [
+            (*labels[j], self.coef_[j], np.sqrt(self.covariance_[j, j])) for j in sorted(labels)
+        ]
+        table = pd.DataFrame(rows, columns=["parameter", "coefficient", "estimate", "std_error"])
+        tables = [("Terms", self._term_table()), ("Coefficients (link scale)", table)]
+        return [(heading, table) for heading, table in tables if len(table)]
+
+
+def row_weights(sample_weight: Data, n_rows: int) -> Array:
+    """Return checked weights, which are 1 by default."""
+    weights = read_weights(sample_weight, n_rows)
+    return np.ones(n_rows) if weights is None else weights

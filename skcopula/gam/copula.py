@@ -1,0 +1,346 @@
+"""Two responses whose margins and dependence change with covariates."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import product
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from skcopula._random import as_generator
+from skcopula._summary import Summary
+from skcopula._typing import Array, Data, Seed
+from skcopula.families import Probability, get_family
+from skcopula.families.rotation import inside
+from skcopula.gam.base import BaseGAM, row_weights
+from skcopula.gam.data import is_frame, read_responses, repeat_rows
+from skcopula.gam.dependence import Dependence, observe, read_rotation
+from skcopula.gam.distributional import DistributionalGAM
+from skcopula.gam.events import by_column, condition_bounds, draw_between, probability, row_values
+from skcopula.gam.joint import Part, fit_jointly
+from skcopula.gam.predictors import (
+    fit_terms,
+    linear_predictors,
+    make_designs,
+    read_terms,
+    rows_with_covariates,
+)
+from skcopula.gam.response import Bounds
+from skcopula.smoothing import Smoothing
+
+_ANYWHERE = (None, None)
+_CORNERS = dict(zip(("LL", "LU", "UL", "UU"), product((0, 1), repeat=2), strict=True))
+
+
+class CopulaGAM(BaseGAM):
+    """Two distributional GAMs and a copula that changes with covariates, fitted jointly.
+
+    Dry days and censored values reach the copula as intervals.
+
+    Parameters
+    ----------
+    margin_0, margin_1 : DistributionalGAM
+        The models of the two columns of ``Y``.
+    family : str, default="gaussian"
+        Any family of `RotatedCopula`.
+    rotation : "auto", int or (int, int), default="auto"
+        0, 90, 180 or 270. A pair such as ``(0, 90)`` lets a one-sided family change sign: 0 or 180
+        applies where dependence is positive, and 90 or 270 where it is negative. "auto" chooses
+        among rotations and pairs by AIC.
+    terms : list or dict, optional
+        The terms of the family's first parameter, or a list for each parameter by name. Without
+        terms the dependence is constant.
+    smoothing : {"reml", "aic"}, float or list of float, default="reml"
+        A criterion chooses the smoothing of the whole model, except in a margin that fixes its
+        own. Numbers fix that of the copula's terms, and each margin then chooses its own.
+
+    Attributes
+    ----------
+    margins_ : list of DistributionalGAM
+        The margins, with the coefficients of the joint fit.
+    family_ : str
+    rotation_ : int or (int, int)
+    terms_ : dict
+        The fitted terms of each parameter of the copula.
+    coef_, covariance_, coef_edf_ : ndarray
+        The coefficients of the copula and then of each margin, their posterior covariance, and
+        their effective degrees of freedom.
+    smoothing_ : ndarray
+        The smoothing parameter of each of the copula's penalised terms.
+    edf_, loglik_, aic_, bic_ : float
+        The whole model's effective number of parameters, log-likelihood and criteria.
+    n_obs_, n_iter_ : int
+        The complete rows that were used, and the Newton steps of the joint fit.
+    converged_ : bool
+    """
+
+    def __init__(
+        self,
+        margin_0: DistributionalGAM,
+        margin_1: DistributionalGAM,
+        family: str = "gaussian",
+        rotation: str | int | tuple[int, int] = "auto",
+        terms: Any = None,
+        smoothing: Smoothing = "reml",
+    ):
+        self.margin_0 = margin_0
+        self.margin_1 = margin_1
+        self.family = family
+        self.rotation = rotation
+        self.terms = terms
+        self.smoothing = smoothing
+
+    def fit(self, X: Data, Y: Data, sample_weight: Data = None) -> Self:
+        """Fit each part alone and then all of them together, leaving out rows with a gap.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_rows, n_covariates)
+            A dated frame needs no columns for `Seasonal`.
+        Y : DataFrame or array of shape (n_rows, 2)
+        sample_weight : array of shape (n_rows,), optional
+            How many times each row counts.
+        """
+        family = get_family(self.family)
+        rotation = read_rotation(self.rotation, family)
+        terms = read_terms(self.terms, family.parameters, f"the {family.name} copula")
+        frame = self._begin(X)
+        targets = read_responses(Y, 2, len(frame), type(self).__name__)
+        weights = row_weights(sample_weight, len(frame))
+        self.margins_ = [self._new_margin(name, frame) for name in ("margin_0", "margin_1")]
+        pairs = list(zip(self.margins_, targets, strict=True))
+        kept = rows_with_covariates(terms, frame) & (weights > 0)
+        for margin, target in pairs:
+            kept &= margin._complete_rows(frame, target)
+        responses, designs = zip(*(m._set_up(frame, t, kept) for m, t in pairs), strict=True)
+        frame, weights = frame[kept], weights[kept]
+        self.terms_ = fit_terms(terms, frame)
+        parts = [
+            Part(make_designs(self.terms_, frame), self.smoothing),
+            *(Part(d, m.smoothing) for d, m in zip(designs, self.margins_, strict=True)),
+        ]
+        dependence, fit, spans, smoothings = fit_jointly(
+            family, rotation, parts, responses, weights
+        )
+        self.family_, self.rotation_ = family.name, dependence.rotation
+        self._store(fit, smoothings[0], fit.loglik, weights)
+        for j, margin in enumerate(self.margins_):
+            span = spans[j + 1]
+            part = fit._replace(
+                coef=fit.coef[span], covariance=fit.covariance[span, span], edf=fit.edf[span]
+            )
+            loglik = weights @ responses[j].loglik(
+                linear_predictors(designs[j], part.coef, len(frame))
+            )
+            margin._store(part, smoothings[j + 1], loglik, weights)
+        self._warn_unless_converged()
+        dependence.warn_at_limits(
+            linear_predictors(parts[0].designs, self.coef_, len(frame)), rotation
+        )
+        return self
+
+    def predict(self, X: Data) -> Array:
+        """Return the means of the two responses, with shape (n_rows, 2)."""
+        frame = self._read(X)
+        return np.column_stack([margin._mean(margin._eta(frame)) for margin in self.margins_])
+
+    def predict_mean(self, X: Data, level: float | None = 0.95) -> pd.DataFrame:
+        """Return each response's mean, with ``NAME_lower`` and ``NAME_upper``."""
+        frame = self._read(X)
+        tables = [m._tabulate(frame, {m.response_name_: m._mean}, level) for m in self.margins_]
+        return pd.concat(tables, axis=1)
+
+    def predict_tau(self, X: Data, level: float = 0.95) -> pd.DataFrame:
+        """Return Kendall's τ with its pointwise interval: ``tau``, ``lower`` and ``upper``."""
+        return self._band(X, "tau", lambda eta: self._dependence.tau(eta), level)
+
+    def predict_tail_dependence(self, X: Data, level: float | None = 0.95) -> pd.DataFrame:
+        """Return the coefficients ``LL``, ``LU``, ``UL`` and ``UU``, with their intervals.
+
+        The first letter tells whether the first response is in its lower or its upper tail.
+        """
+        frame = self._read(X)
+        function = self._dependence.tail_dependence
+        quantities = {name: partial(function, corner=corner) for name, corner in _CORNERS.items()}
+        return self._tabulate(frame, quantities, level)
+
+    def predict_params(self, X: Data, level: float | None = None) -> pd.DataFrame:
+        """Return the copula's parameters, then the margins' as ``RESPONSE_NAME``.
+
+        A ``level`` adds ``NAME_lower`` and ``NAME_upper``. With a pair of rotations, the column
+        ``rotation`` tells which one applies.
+        """
+        frame = self._read(X)
+        quantities = {name: partial(self._value, k) for k, name in enumerate(self.terms_)}
+        table = self._tabulate(frame, quantities, level)
+        if isinstance(self.rotation_, tuple):
+            table["rotation"] = np.where(self._eta(frame)[0] < 0, *self.rotation_[::-1])
+            if level is not None:
+                # An interval that holds both signs holds independence, at the lower bound.
+                first = self._dependence.family.parameters[0]
+                _, lower, upper = self._posterior(frame).band(lambda eta: eta[0], level)
+                table.loc[lower * upper < 0, f"{first.name}_lower"] = first.lower
+        margins = [
+            margin.predict_params(frame, level).add_prefix(f"{margin.response_name_}_")
+            for margin in self.margins_
+        ]
+        return pd.concat([table, *margins], axis=1)
+
+    def predict_probability(self, X: Data, event: dict, given: dict | None = None) -> Array:
+        """Return the probability of an event in each row, optionally given another.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+        event, given : dict
+            A condition for one response or both, by name or position. A tuple ``(low, high)``
+            means low < y ≤ high, with None for no end. A number means y equals it, which has a
+            probability of its own only on a dry day. Any number may be an array over the rows.
+
+        Examples
+        --------
+        ``event={"prcp": 0, "tmax": (30, None)}`` is a dry day above 30 °C.
+        """
+        frame = self._read(X)
+        sides = [
+            self._rectangle(frame, by_column(conditions, self._names, argument))
+            for argument, conditions in (("event", event), ("given", given))
+        ]
+        return probability(self._dependence, self._eta(frame), *sides)
+
+    def cdf(self, X: Data, Y: Data) -> Array:
+        """Return the probability that both responses are at most their values in ``Y``."""
+        targets = read_responses(Y, 2, len(self._read(X)), type(self).__name__, self._names)
+        event = {j: (None, target.values[:, 0]) for j, target in enumerate(targets)}
+        return self.predict_probability(X, event)
+
+    def score_samples(self, X: Data, Y: Data = None) -> Array:
+        """Return each row's joint log-likelihood, margins included; NaN at a gap."""
+        frame = self._read(X)
+        bounds, loglik = self._observed(frame, Y)
+        eta = self._eta(frame)
+        loglik += 0 * eta.sum(axis=0)
+        rows = np.flatnonzero(np.isfinite(loglik))
+        loglik[rows] += self._dependence.loglik(observe(*bounds, rows=rows), eta[:, rows])
+        return loglik
+
+    def quantile_residuals(
+        self, X: Data, Y: Data, random_state: Seed = None, conditional: bool = False
+    ) -> Data:
+        """Return normal scores of both responses, each standard normal if the model holds.
+
+        A dry day or a censored value is drawn from its interval of probabilities. With
+        ``conditional=True`` the second response is judged given the first, which also checks the
+        copula: the two columns should then be independent.
+        """
+        frame, rng = self._read(X), as_generator(random_state)
+        (first, second), _ = self._observed(frame, Y)
+        if conditional:
+            anywhere, eta = self._rectangle(frame, {})[0], self._eta(frame)
+            below = [
+                probability(
+                    self._dependence, eta, [anywhere, (anywhere[0], end)], [first, anywhere]
+                )
+                for end in second
+            ]
+            second = (
+                Probability.of(inside(below[0])).logit,
+                Probability.of(inside(below[1])).logit,
+            )
+        scores = [draw_between(bounds, rng).normal_score for bounds in (first, second)]
+        return self._labelled(X, scores, frame.index)
+
+    def sample(
+        self, X: Data, n_samples: int = 1, *, given: dict | None = None, random_state: Seed = None
+    ) -> Data:
+        """Draw a pair for each row of ``X``, and repeat that ``n_samples`` times, end to end.
+
+        ``given`` holds one response to a value or a range, as in `predict_probability`.
+        """
+        frame, rng = self._read(X), as_generator(random_state)
+        rows = repeat_rows(len(frame), n_samples)
+        conditions = by_column(given, self._names, "given")
+        if len(conditions) > 1:
+            raise ValueError("given may hold only one of the two responses; the other is drawn.")
+        known, condition = next(iter(conditions.items()), (0, _ANYWHERE))
+        lower, upper = self._rectangle(frame, conditions)[known]
+        first = draw_between((lower[rows], upper[rows]), rng)
+        eta = self._eta(frame)[:, rows]
+        second = self._dependence.conditional_ppf(first, rng.random(len(rows)), known, eta)
+        levels = {known: first.value, 1 - known: second}
+        draws = [
+            margin._quantile(inside(levels[j]), margin._eta(frame)[:, rows])
+            for j, margin in enumerate(self.margins_)
+        ]
+        if not isinstance(condition, tuple):
+            draws[known] = row_values(condition, len(frame))[rows]
+        return self._labelled(X, draws, frame.index[rows])
+
+    def summary(self) -> Summary:
+        """Return the fit's criteria, and the terms and plain coefficients of each part."""
+        check_is_fitted(self)
+        rotation = f", rotated {self.rotation_}°" if self.rotation_ else ""
+        if isinstance(self.rotation_, tuple):
+            rotation = ", rotated {}° where τ > 0 and {}° where τ < 0".format(*self.rotation_)
+        copula = Summary(f"Dependence: {self.family_} copula{rotation}", *self._summary_tables())
+        margins = [Summary(margin._title, *margin._summary_tables()) for margin in self.margins_]
+        title = "Copula GAM of {} and {}".format(*self._names)
+        return Summary(title, self._describe_fit(), copula, *margins)
+
+    @property
+    def results_(self) -> pd.DataFrame:
+        """The effective degrees of freedom of every term, in the copula and in each margin."""
+        parts = [("copula", self), *zip(self._names, self.margins_, strict=True)]
+        rows = [(name, *row) for name, part in parts for row in part._term_table().to_numpy()]
+        return pd.DataFrame(rows, columns=["part", *self._term_table().columns])
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output, tags.target_tags.single_output = True, False
+        return tags
+
+    @property
+    def _dependence(self) -> Dependence:
+        return Dependence(get_family(self.family_), self.rotation_)
+
+    @property
+    def _names(self) -> list[str]:
+        return [margin.response_name_ for margin in self.margins_]
+
+    def _value(self, position: int, eta: Array) -> Array:
+        return self._dependence.values(eta)[position]
+
+    def _new_margin(self, name: str, frame: pd.DataFrame) -> DistributionalGAM:
+        margin = getattr(self, name)
+        if not isinstance(margin, DistributionalGAM):
+            raise ValueError(
+                f"{name} must be a DistributionalGAM, such as DistributionalGAM('gamma'); "
+                f"got {margin!r}."
+            )
+        margin = clone(margin)
+        margin._begin(frame)
+        return margin
+
+    def _observed(self, frame: pd.DataFrame, Y: Data) -> tuple[list[Bounds], Array]:
+        """Return the bounds of each response's probability, and the margins' log-likelihood."""
+        targets = read_responses(Y, 2, len(frame), type(self).__name__, self._names)
+        bounds, loglik = [], np.zeros(len(frame))
+        for margin, target in zip(self.margins_, targets, strict=True):
+            response, eta = margin._response(frame, target), margin._eta(frame)
+            bounds.append(response.bounds(response.logit(eta)))
+            loglik += response.loglik(eta)
+        return bounds, loglik
+
+    def _rectangle(self, frame: pd.DataFrame, conditions: dict[int, Any]) -> list[Bounds]:
+        return [
+            condition_bounds(margin._distribution, conditions.get(j, _ANYWHERE), margin._eta(frame))
+            for j, margin in enumerate(self.margins_)
+        ]
+
+    def _labelled(self, X: Data, columns: Sequence[Array], index: pd.Index) -> Data:
+        values = np.column_stack(columns)
+        return pd.DataFrame(values, index=index, columns=self._names) if is_frame(X) else values

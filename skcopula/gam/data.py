@@ -1,0 +1,123 @@
+"""Reading covariates and responses."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from skcopula._input import Table, as_frame, check_count, read_table
+from skcopula._memory import check_size
+from skcopula._typing import Array, Data
+from skcopula.distributions import Distribution
+from skcopula.smoothing import find_numbers
+
+
+def is_frame(X: Data) -> bool:
+    """Tell whether data is a pandas or polars table or column, rather than an array."""
+    return isinstance(X, pd.DataFrame | pd.Series) or type(X).__module__.startswith("polars.")
+
+
+def read_covariates(X: Data, estimator: Any, *, reset: bool = False) -> pd.DataFrame:
+    """Return covariates as a frame, which may hold text or have no columns.
+
+    Terms find named columns by their names, so those that no term uses may come and go.
+    """
+    if not is_frame(X) and np.ndim(X) != 2:
+        raise ValueError(
+            "X must be a table with a row for each observation. Reshape your data with "
+            "x.reshape(-1, 1) for one covariate, or pass record[[]] for dates alone."
+        )
+    frame = as_frame(X if is_frame(X) else _check_array(X))
+    if len(frame) == 0:
+        raise ValueError("X is empty: it has 0 samples (rows).")
+    names = [label for label in frame.columns if isinstance(label, str)]
+    if reset:
+        estimator.n_features_in_ = frame.shape[1]
+        vars(estimator).pop("feature_names_in_", None)
+        if len(names) == frame.shape[1] > 0:
+            estimator.feature_names_in_ = np.array(names, dtype=object)
+        return frame
+    fitted = list(getattr(estimator, "feature_names_in_", []))
+    if is_frame(X) and len(names) == frame.shape[1] and (fitted or not estimator.n_features_in_):
+        if [name for name in names if name in fitted] != [name for name in fitted if name in names]:
+            raise ValueError(f"The columns must be in the same order as in fit: {fitted}.")
+        return frame
+    if frame.shape[1] != estimator.n_features_in_:
+        raise ValueError(
+            f"X has {frame.shape[1]} features, but {type(estimator).__name__} is expecting "
+            f"{estimator.n_features_in_} features as input."
+        )
+    return frame.set_axis(fitted, axis=1) if fitted else frame
+
+
+def _check_array(X: Data) -> Array:
+    values = np.asarray(X)
+    if values.ndim == 2 and (values.dtype.kind in "OSU" or values.size == 0):
+        return values
+    return read_table(X).values
+
+
+def read_responses(
+    Y: Data, count: int, n_rows: int, who: str, fitted: Sequence[str] = ()
+) -> list[Table]:
+    """Return a one-column table for each response; those of an array are named y, or y0 and y1."""
+    if Y is None:
+        raise ValueError(f"{who} requires y to be passed, but the target y is None.")
+    if not is_frame(Y):
+        Y = np.asanyarray(Y)
+        Y = Y[:, None] if Y.ndim == 1 else Y
+    table = read_table(Y)
+    if table.values.shape[1] != count:
+        raise ValueError(
+            f"{who} needs {count} response column{'s' * (count > 1)}; got {table.values.shape[1]}."
+        )
+    if len(table.values) != n_rows:
+        raise ValueError(f"X has {n_rows} rows, but the response has {len(table.values)}.")
+    names = ["y"] if count == 1 else ["y0", "y1"]
+    if table.columns is not None and table.names == list(table.columns):
+        if fitted and list(fitted) not in (table.names, names):
+            raise ValueError(f"Expected the responses {list(fitted)}; got {table.names}.")
+        names = table.names
+    return [Table(table.values[:, [j]], pd.Index([names[j]]), table.index) for j in range(count)]
+
+
+def read_censoring(frame: pd.DataFrame, column: str | int | None, kept: Array) -> Array:
+    """Return which rows the named column of covariates marks as right-censored."""
+    if column is None:
+        return np.zeros(len(frame), dtype=bool)
+    if not isinstance(column, str | int):
+        raise ValueError("censored must be the name or position of a column of X, or None.")
+    flags = find_numbers(frame, column)
+    wrong = flags[kept & ~np.isin(flags, (0, 1))]
+    if len(wrong):
+        raise ValueError(
+            f"Column {column!r} must be true (1) where the response is censored and false (0) "
+            f"elsewhere; it has {wrong[0]:g}."
+        )
+    return flags == 1
+
+
+def require_support(distribution: Distribution, target: Table, kept: Array) -> None:
+    """Raise an error at the first kept value that the distribution cannot produce."""
+    values = target.values[:, 0]
+    outside = np.flatnonzero(kept & ~distribution.contains(values))
+    if not len(outside):
+        return
+    value, (lower, upper) = values[outside[0]], distribution.support
+    remedy = "Correct the value, or choose another distribution."
+    if value == 0:
+        remedy = f"For a mass at zero, as of dry days, use 'zero_inflated_{distribution.name}'."
+    support = "0 or 1" if distribution.name == "bernoulli" else f"{lower:g} to {upper:g}"
+    raise ValueError(
+        f"The response {target.names[0]!r} is {value:g} {target.where(outside[0])}, outside the "
+        f"support of the {distribution.name} distribution ({support}). {remedy}"
+    )
+
+
+def repeat_rows(n_rows: int, n_samples: int) -> Array:
+    """Return the row of the covariates that each draw uses."""
+    count = check_count("n_samples", n_samples)
+    # Each draw carries its predictors and parameters while it is made.
+    check_size(16 * count * n_rows, f"{count:,} samples of {n_rows:,} rows")
+    return np.tile(np.arange(n_rows), count)

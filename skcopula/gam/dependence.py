@@ -1,0 +1,143 @@
+"""A copula whose parameters follow predictors, and which may change its rotation with them."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from skcopula._parameters import Log
+from skcopula._typing import Array
+from skcopula.distributions._derivatives import Derivatives, finite_differences
+from skcopula.families import Copula, Family, Observations, Probability, interval_loglik
+from skcopula.gam.response import Bounds
+from skcopula.smoothing import Rows, collapse
+
+Rotation = int | tuple[int, int]
+Predictors = Array | Sequence[Array]
+
+# Kendall's tau may need a quadrature for each row, so it is found for so many rows at a time.
+_TAU_ROWS = 1024
+# Differences are taken no nearer to a change of sign than this, so that they never straddle it.
+_KINK = 1e-3
+
+
+def observe(first: Bounds, second: Bounds, rows: Rows = slice(None)) -> Observations:
+    """Return pairs of probabilities from the logits of their bounds."""
+    lower, upper = ([first[end][rows], second[end][rows]] for end in (0, 1))
+    if all(map(np.array_equal, lower, upper)):
+        return Observations(map(Probability.from_logit, lower))
+    return Observations(map(Probability.from_logit, lower), map(Probability.from_logit, upper))
+
+
+@dataclass(frozen=True)
+class Dependence:
+    """A family with a predictor for each parameter.
+
+    ``rotation`` may be a pair (positive, negative). The sign of the first predictor η then picks
+    the rotation, and its size sets the strength: e^|η| − 1 multiplies the distance of every
+    unbounded parameter from its lower bound, so that η = 0 is independence.
+    """
+
+    family: Family
+    rotation: Rotation
+
+    @property
+    def changes_sign(self) -> bool:
+        """Whether there are two rotations."""
+        return isinstance(self.rotation, tuple)
+
+    def values(self, eta: Predictors) -> list[Array]:
+        """Return the parameters, kept within the limits that the family can compute."""
+        parameters = self.family.parameters
+        with np.errstate(all="ignore"):
+            if self.changes_sign:
+                strength = np.log(np.expm1(np.abs(eta[0])))
+                eta = [strength] + [
+                    predictor + strength if isinstance(parameter.link, Log) else predictor
+                    for parameter, predictor in zip(parameters[1:], eta[1:], strict=True)
+                ]
+            return [
+                np.clip(parameter.link.to_value(predictor), *parameter.limits)
+                for parameter, predictor in zip(parameters, eta, strict=True)
+            ]
+
+    def evaluate(self, function: Callable[[Copula], Array], eta: Predictors) -> Array:
+        """Apply a function, whose result has the rows in its last axis, to each row's copula."""
+        params = tuple(self.values([*eta[:1], *map(collapse, eta[1:])]))
+        if not isinstance(self.rotation, tuple):
+            return function(Copula(self.family, self.rotation, params))
+        positive, negative = (function(Copula(self.family, r, params)) for r in self.rotation)
+        return np.where(eta[0] < 0, negative, positive)
+
+    def loglik(self, observations: Observations, eta: Predictors) -> Array:
+        """Return each row's log-likelihood under the copula."""
+        return self.evaluate(lambda copula: interval_loglik(copula, observations), eta)
+
+    def differentiate(
+        self, function: Callable[..., Array], eta: Array, *others: Array
+    ) -> Derivatives:
+        """Differentiate ``function(*eta, *others)``, whose further arguments are logits."""
+        point = [*eta, *others]
+        if self.changes_sign:
+            point[0] = np.copysign(np.maximum(np.abs(eta[0]), _KINK), eta[0])
+        return finite_differences(function, point, np.full((len(point), 1), 3.0))
+
+    def tau(self, eta: Array) -> Array:
+        """Return each row's Kendall's tau."""
+        if not self.family.parameters:
+            return np.zeros(eta.shape[1])
+        blocks = np.split(eta, range(_TAU_ROWS, eta.shape[1], _TAU_ROWS), axis=1)
+        return np.concatenate([self.evaluate(Copula.tau, block) for block in blocks])
+
+    def tail_dependence(self, eta: Array, corner: tuple[int, int]) -> Array:
+        """Return each row's coefficient for one corner, 0 standing for low and 1 for high."""
+        values = self.evaluate(lambda copula: copula.tail_dependence()[..., *corner], eta)
+        return values + 0 * eta.sum(axis=0)
+
+    def conditional_ppf(self, known: Probability, p: Array, given: int, eta: Array) -> Array:
+        """Return the other column's quantile p, where column ``given`` = ``known``."""
+        return self.evaluate(lambda copula: copula.conditional_ppf(known, p, given).value, eta)
+
+    def warn_at_limits(self, eta: Array, requested: Rotation | None) -> None:
+        """Warn if a fit ran into perfect dependence, or a given rotation left it with none."""
+        if not self.family.parameters:
+            return
+        first, values = self.family.parameters[0], self.values(eta)[0]
+        one_sided = isinstance(requested, int) and not self.family.signed
+        if first.is_cut_off(values.min()) or first.is_cut_off(values.max()):
+            message = (
+                f"The {self.family.name} copula is on its limit of perfect dependence in some "
+                "rows. Check that the responses are not copies of each other, or use fewer terms."
+            )
+        elif one_sided and np.abs(self.tau(eta[:, :: 1 + len(values) // 200])).max() < 1e-3:
+            message = (
+                f"The {self.family.name} copula with rotation={requested} ended at independence; "
+                "the dependence may have the other sign. Use rotation='auto'."
+            )
+        else:
+            return
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+
+
+def read_rotation(rotation: Any, family: Family) -> Rotation | None:
+    """Return a checked rotation, a pair as (positive, negative), or None for "auto"."""
+    if isinstance(rotation, str) and rotation == "auto":
+        return None
+    if np.ndim(rotation) == 0 and rotation in (0, 90, 180, 270):
+        return int(rotation)
+    if isinstance(rotation, tuple | list):
+        for pair in ((0, 90), (0, 270), (180, 90), (180, 270)):
+            if tuple(rotation) in (pair, pair[::-1]):
+                if family.signed or not family.parameters:
+                    raise ValueError(
+                        f"The {family.name} copula needs no pair of rotations to change sign. "
+                        "Use rotation='auto'."
+                    )
+                return pair
+    raise ValueError(
+        "rotation must be 'auto', 0, 90, 180, 270, or a pair such as (0, 90) with one of 0 and 180 "
+        f"for positive dependence and one of 90 and 270 for negative; got {rotation!r}."
+    )

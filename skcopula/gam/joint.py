@@ -1,0 +1,141 @@
+"""The joint fit of a copula and its two margins."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from skcopula._typing import Array
+from skcopula.families import Family
+from skcopula.gam.dependence import Dependence, Rotation, observe
+from skcopula.gam.predictors import linear_predictors
+from skcopula.gam.response import Response
+from skcopula.gam.start import CopulaStage
+from skcopula.smoothing import (
+    Design,
+    PenalizedFit,
+    Rows,
+    Smoothing,
+    fit_penalized,
+    fixed_smoothing,
+    max_steps,
+    spans,
+)
+
+
+class Part(NamedTuple):
+    """The designs of the copula or of one margin, and the smoothing asked for them."""
+
+    designs: Sequence[Design]
+    smoothing: Smoothing
+
+    @property
+    def fixed(self) -> Array | None:
+        """The smoothing parameters, or None if they are to be chosen."""
+        return fixed_smoothing(self.smoothing, sum(len(d.penalties) for d in self.designs))
+
+    def frozen(self) -> Sequence[Design]:
+        """Return the designs, with fixed penalties turned into ridges that no criterion touches."""
+        if self.fixed is None:
+            return self.designs
+        values = iter(self.fixed)
+        return [
+            Design(design.matrix, ridge=sum(next(values) * d for d in design.penalties))
+            for design in self.designs
+        ]
+
+
+def fit_jointly(
+    family: Family,
+    rotation: Rotation | None,
+    parts: Sequence[Part],
+    responses: Sequence[Response],
+    weights: Array,
+) -> tuple[Dependence, PenalizedFit, list[slice], list[Array]]:
+    """Fit the margins alone, the copula to those, and then everything from there.
+
+    Returns the rotated family, the fit, and for each part (the copula, then the margins) the place
+    of its coefficients and its smoothing parameters.
+    """
+    copula, *margins = parts
+    chooses = copula.fixed is None
+    criterion = str(copula.smoothing) if chooses else "reml"
+    fits, bounds = [], []
+    for j, response in enumerate(responses):
+        designs = margins[j].designs
+        own = not chooses or margins[j].fixed is not None
+        fits.append(response.fit(designs, weights, margins[j].smoothing if own else criterion))
+        if own:
+            margins[j] = Part(designs, fits[j].smoothing)
+        eta = linear_predictors(designs, fits[j].coef, len(weights))
+        bounds.append(response.bounds(response.logit(eta)))
+    dependence, coef, smoothing = Dependence(family, rotation or 0), np.empty(0), np.empty(0)
+    if family.parameters:
+        stage = CopulaStage(bounds, copula.frozen(), weights, criterion)
+        dependence, first = stage.best(family, rotation)
+        coef, smoothing = first.coef, first.smoothing
+    coefs = [coef, *(fit.coef for fit in fits)]
+    free = [
+        smoothing,
+        *(
+            f.smoothing[: None if m.fixed is None else 0]
+            for f, m in zip(fits, margins, strict=True)
+        ),
+    ]
+    parameters = [*family.parameters, *(p for r in responses for p in r.distribution.parameters)]
+    fit = fit_penalized(
+        JointLikelihood(dependence, responses),
+        [design for part in (copula, *margins) for design in part.frozen()],
+        np.concatenate(coefs),
+        weights=weights,
+        smoothing=criterion,
+        smoothing_start=np.concatenate(free),
+        max_step=max_steps(parameters),
+    )
+    smoothings = [
+        fit.smoothing[span] if part.fixed is None else part.fixed
+        for part, span in zip((copula, *margins), spans(list(map(len, free))), strict=True)
+    ]
+    return dependence, fit, spans(list(map(len, coefs))), smoothings
+
+
+class JointLikelihood:
+    """A likelihood for the fitter, in the predictors of the copula and then of each margin.
+
+    A margin enters the copula only through one logit in each row. So the copula is differentiated
+    in those two logits and its own predictors, and the chain rule does the rest.
+    """
+
+    def __init__(self, dependence: Dependence, responses: Sequence[Response]):
+        self.dependence = dependence
+        self.responses = responses
+        sizes = [len(response.distribution.parameters) for response in responses]
+        self.own, *self.margins = spans([len(dependence.family.parameters), *sizes])
+
+    def __call__(self, eta: Array, rows: Rows) -> tuple[Array, Array, Array]:
+        """Return the log-likelihood of these rows, with its derivatives in the predictors."""
+        size = self.own.stop
+        pairs = list(zip(self.responses, self.margins, strict=True))
+        logits = [response.logit(eta[span], rows) for response, span in pairs]
+
+        def copula_loglik(*point: Array) -> Array:
+            bounds = [
+                r.bounds(logit, rows) for r, logit in zip(self.responses, point[size:], strict=True)
+            ]
+            return self.dependence.loglik(observe(*bounds), point[:size])
+
+        loglik = copula_loglik(*eta[self.own], *logits)
+        outer, outer_bend = self.dependence.differentiate(copula_loglik, eta[self.own], *logits)
+        inner = [response.logit_derivatives(eta[span], rows) for response, span in pairs]
+
+        # Each predictor acts through one of the copula's arguments, at the rate `slope`.
+        argument = [*range(size), *(size + j for j in (0, 1) for _ in inner[j][0])]
+        slope = np.concatenate([np.ones_like(eta[self.own]), inner[0][0], inner[1][0]])
+        gradient = outer[argument] * slope
+        hessian = outer_bend[np.ix_(argument, argument)] * slope * slope[:, None]
+        for j, (response, span) in enumerate(pairs):
+            values, first, second = response(eta[span], rows)
+            loglik += values
+            gradient[span] += first
+            hessian[span, span] += second + outer[size + j] * inner[j][1]
+        return loglik, gradient, hessian

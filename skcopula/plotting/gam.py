@@ -1,0 +1,134 @@
+"""Figures of fitted GAMs: their terms, Kendall's τ, and their residuals."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from skcopula._input import as_frame
+from skcopula._typing import Data, Seed
+from skcopula.gam import CopulaGAM, DistributionalGAM
+from skcopula.plotting._axes import get_axes, pyplot
+from skcopula.smoothing import Factor, Seasonal, Term, find_numbers
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+
+def plot_term(
+    model: DistributionalGAM | CopulaGAM,
+    parameter: str,
+    term: int = 0,
+    level: float = 0.95,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Draw one term's effect with its band, on the scale of the link.
+
+    Parameters
+    ----------
+    model : DistributionalGAM or CopulaGAM
+        For the terms of a `CopulaGAM`'s margin, pass ``model.margins_[j]``.
+    parameter : str
+    term : int, default=0
+        The position among that parameter's terms.
+    level : float, default=0.95
+    ax : Axes, optional
+    """
+    table = model.predict_term(parameter, term, level=level)
+    ax = get_axes(ax)
+    _draw_band(ax, table.index, table, model.terms_[parameter][term])
+    ax.set_ylabel(f"Effect on {parameter} (link scale)")
+    return ax
+
+
+def plot_smooths(model: DistributionalGAM | CopulaGAM, level: float = 0.95) -> "Figure":
+    """Draw every term of a model, and of its margins, in a panel of its own."""
+    results = model.results_
+    if results.empty:
+        raise ValueError("The model has no terms to draw: all its parameters are constant.")
+    panels = [
+        (part, parameter, position)
+        for part in (model, *getattr(model, "margins_", ()))
+        for parameter, terms in part.terms_.items()
+        for position in range(len(terms))
+    ]
+    n_columns = min(3, len(panels))
+    n_rows = -(-len(panels) // n_columns)
+    figure = pyplot().figure(figsize=(4 * n_columns, 3 * n_rows), layout="constrained")
+    for place, (panel, edf) in enumerate(zip(panels, results["edf"], strict=True), start=1):
+        ax = plot_term(*panel, level=level, ax=figure.add_subplot(n_rows, n_columns, place))
+        ax.set_title(f"{getattr(panel[0], 'response_name_', 'copula')}: {edf:.1f} edf")
+    return figure
+
+
+def plot_tau(
+    model: CopulaGAM,
+    X: Data,
+    column: str | int | None = None,
+    level: float = 0.95,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Draw Kendall's τ with its band along a covariate.
+
+    Parameters
+    ----------
+    model : CopulaGAM
+    X : DataFrame or array
+        The rows to draw. Hold any other covariate of the dependence constant in them.
+    column : str or int, optional
+        The covariate on the horizontal axis. By default it is that of the copula's first term,
+        which for `Seasonal` is the date.
+    level : float, default=0.95
+    ax : Axes, optional
+    """
+    table, frame = model.predict_tau(X, level), as_frame(X)
+    term = next((term for terms in model.terms_.values() for term in terms), None)
+    along = frame.index
+    if column is not None:
+        term, along = None, pd.Index(find_numbers(frame, column), name=column)
+    elif term is not None:
+        along = pd.Index(term.read(frame), name=getattr(term, "column", "date"))
+    rows = np.flatnonzero(table["tau"].notna() & ~along.duplicated())
+    rows = rows[along[rows].argsort()]
+    ax = get_axes(ax)
+    _draw_band(ax, along[rows], table.iloc[rows], term)
+    ax.set_ylabel("Kendall's τ")
+    return ax
+
+
+def plot_residual_qq(
+    model: DistributionalGAM | CopulaGAM,
+    X: Data,
+    y: Data,
+    random_state: Seed = None,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Draw each response's quantile residuals against the standard normal quantiles."""
+    residuals = np.asarray(model.quantile_residuals(X, y, random_state))
+    ax = get_axes(ax)
+    margins = getattr(model, "margins_", [model])
+    for margin, column in zip(margins, residuals.reshape(len(residuals), -1).T, strict=True):
+        observed = np.sort(column[~np.isnan(column)])
+        expected = special.ndtri((np.arange(len(observed)) + 0.5) / len(observed))
+        ax.plot(expected, observed, ".", markersize=4, label=margin.response_name_, rasterized=True)
+    ax.axline((0, 0), slope=1, color="0.4", linewidth=0.8)
+    ax.set(xlabel="Standard normal quantile", ylabel="Quantile residual")
+    ax.legend()
+    return ax
+
+
+def _draw_band(ax: "Axes", along: pd.Index, table: pd.DataFrame, term: Term | None) -> None:
+    estimate, lower, upper = table.to_numpy().T
+    if isinstance(term, Factor):
+        ax.errorbar(along.astype(str), estimate, [estimate - lower, upper - estimate], fmt="o")
+    else:
+        (line,) = ax.plot(along, estimate)
+        ax.fill_between(along, lower, upper, color=line.get_color(), alpha=0.25, linewidth=0)
+    ax.axhline(0, color="0.4", linewidth=0.8)
+    ax.set_xlabel("Row" if along.name is None else str(along.name))
+    if isinstance(term, Seasonal) and along[-1] - along[0] < pd.Timedelta(days=366):
+        months = pd.date_range(along[0], along[-1], freq="MS")
+        ax.set_xticks(months, [name[0] for name in months.month_name()])
+        ax.set_xlabel("Month")
