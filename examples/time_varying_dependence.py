@@ -16,6 +16,7 @@ from skcopula.plotting import plot_residual_qq, plot_smooths, plot_tau
 
 
 def main():
+    """Fit the model, print it and save its figures."""
     args = make_parser(__doc__).parse_args()
     record = load_record(args, columns=["prcp", "tmax"])
     dates = record[[]]

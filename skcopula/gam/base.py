@@ -109,7 +109,8 @@ class BaseGAM(Saveable, BaseEstimator, ABC):
 
     def _begin(self, X: Data) -> pd.DataFrame:
         """Forget any earlier fit, which a failed one would leave half replaced, and read X."""
-        vars(self).pop("coef_", None)
+        if self.__sklearn_is_fitted__():
+            del self.coef_
         return read_covariates(X, self, reset=True)
 
     def _store(self, fit: PenalizedFit, smoothing: Array, loglik: float, weights: Array) -> None:

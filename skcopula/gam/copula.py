@@ -206,11 +206,9 @@ class CopulaGAM(BaseGAM):
         ``event={"prcp": 0, "tmax": (30, None)}`` is a dry day above 30 °C.
         """
         frame = self._read(X)
-        sides = [
-            self._rectangle(frame, by_column(conditions, self._names, argument))
-            for argument, conditions in (("event", event), ("given", given))
-        ]
-        return probability(self._dependence, self._eta(frame), *sides)
+        asked = self._rectangle(frame, by_column(event, self._names, "event"))
+        known = self._given(frame, by_column(given, self._names, "given"))
+        return probability(self._dependence, self._eta(frame), asked, known)
 
     def cdf(self, X: Data, Y: Data) -> Array:
         """Return the probability that both responses are at most their values in ``Y``."""
@@ -218,14 +216,14 @@ class CopulaGAM(BaseGAM):
         event = {j: (None, target.values[:, 0]) for j, target in enumerate(targets)}
         return self.predict_probability(X, event)
 
-    def score_samples(self, X: Data, Y: Data = None) -> Array:
+    def score_samples(self, X: Data, Y: Data) -> Array:
         """Return each row's joint log-likelihood, margins included; NaN at a gap."""
         frame = self._read(X)
         bounds, loglik = self._observed(frame, Y)
         eta = self._eta(frame)
         loglik += 0 * eta.sum(axis=0)
         rows = np.flatnonzero(np.isfinite(loglik))
-        loglik[rows] += self._dependence.loglik(observe(*bounds, rows=rows), eta[:, rows])
+        loglik[rows] += self._dependence.loglik(observe(bounds, rows), eta[:, rows])
         return loglik
 
     def quantile_residuals(
@@ -267,7 +265,7 @@ class CopulaGAM(BaseGAM):
         if len(conditions) > 1:
             raise ValueError("given may hold only one of the two responses; the other is drawn.")
         known, condition = next(iter(conditions.items()), (0, _ANYWHERE))
-        lower, upper = self._rectangle(frame, conditions)[known]
+        lower, upper = self._given(frame, conditions)[known]
         first = draw_between((lower[rows], upper[rows]), rng)
         eta = self._eta(frame)[:, rows]
         second = self._dependence.conditional_ppf(first, rng.random(len(rows)), known, eta)
@@ -340,6 +338,16 @@ class CopulaGAM(BaseGAM):
             condition_bounds(margin._distribution, conditions.get(j, _ANYWHERE), margin._eta(frame))
             for j, margin in enumerate(self.margins_)
         ]
+
+    def _given(self, frame: pd.DataFrame, conditions: dict[int, Any]) -> list[Bounds]:
+        rectangle = self._rectangle(frame, conditions)
+        for j, condition in conditions.items():
+            if isinstance(condition, tuple) and np.equal(*rectangle[j]).any():
+                raise ValueError(
+                    f"given asks for {self._names[j]!r} in the range {condition!r}, which is "
+                    "impossible under the model. A range excludes its lower end; widen it."
+                )
+        return rectangle
 
     def _labelled(self, X: Data, columns: Sequence[Array], index: pd.Index) -> Data:
         values = np.column_stack(columns)

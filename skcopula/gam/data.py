@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from skcopula._input import Table, as_frame, check_count, read_table
 from skcopula._memory import check_size
@@ -23,7 +24,7 @@ def read_covariates(X: Data, estimator: Any, *, reset: bool = False) -> pd.DataF
 
     Terms find named columns by their names, so those that no term uses may come and go.
     """
-    if not is_frame(X) and np.ndim(X) != 2:
+    if not is_frame(X) and not sparse.issparse(X) and np.asarray(X).ndim != 2:
         raise ValueError(
             "X must be a table with a row for each observation. Reshape your data with "
             "x.reshape(-1, 1) for one covariate, or pass record[[]] for dates alone."

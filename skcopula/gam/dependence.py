@@ -24,9 +24,9 @@ _TAU_ROWS = 1024
 _KINK = 1e-3
 
 
-def observe(first: Bounds, second: Bounds, rows: Rows = slice(None)) -> Observations:
+def observe(bounds: Sequence[Bounds], rows: Rows = slice(None)) -> Observations:
     """Return pairs of probabilities from the logits of their bounds."""
-    lower, upper = ([first[end][rows], second[end][rows]] for end in (0, 1))
+    lower, upper = ([ends[end][rows] for ends in bounds] for end in (0, 1))
     if all(map(np.array_equal, lower, upper)):
         return Observations(map(Probability.from_logit, lower))
     return Observations(map(Probability.from_logit, lower), map(Probability.from_logit, upper))
@@ -83,7 +83,7 @@ class Dependence:
         point = [*eta, *others]
         if self.changes_sign:
             point[0] = np.copysign(np.maximum(np.abs(eta[0]), _KINK), eta[0])
-        return finite_differences(function, point, np.full((len(point), 1), 3.0))
+        return finite_differences(function, point, [np.array(3.0)] * len(point))
 
     def tau(self, eta: Array) -> Array:
         """Return each row's Kendall's tau."""
@@ -92,9 +92,9 @@ class Dependence:
         blocks = np.split(eta, range(_TAU_ROWS, eta.shape[1], _TAU_ROWS), axis=1)
         return np.concatenate([self.evaluate(Copula.tau, block) for block in blocks])
 
-    def tail_dependence(self, eta: Array, corner: tuple[int, int]) -> Array:
+    def tail_dependence(self, eta: Array, corner: tuple[int, ...]) -> Array:
         """Return each row's coefficient for one corner, 0 standing for low and 1 for high."""
-        values = self.evaluate(lambda copula: copula.tail_dependence()[..., *corner], eta)
+        values = self.evaluate(lambda copula: copula.tail_dependence()[..., corner[0], corner[1]], eta)
         return values + 0 * eta.sum(axis=0)
 
     def conditional_ppf(self, known: Probability, p: Array, given: int, eta: Array) -> Array:

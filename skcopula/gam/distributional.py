@@ -127,7 +127,7 @@ class DistributionalGAM(BaseGAM):
         (target,) = read_responses(y, 1, len(frame), type(self).__name__)
         return self._distribution.cdf(target.values[:, 0], *self._values(self._eta(frame)))
 
-    def score_samples(self, X: Data, y: Data = None) -> Array:
+    def score_samples(self, X: Data, y: Data) -> Array:
         """Return each row's log-density, or log-probability if dry or censored; NaN at a gap."""
         response, eta = self._observed(X, y)
         return response.loglik(eta)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from skcopula._input import column_position
 from skcopula._typing import Array
 from skcopula.distributions import Distribution
 from skcopula.families import Probability
@@ -13,17 +14,16 @@ from skcopula.gam.dependence import Dependence, observe
 from skcopula.gam.response import CERTAIN, Bounds, Response, cdf_logit
 
 
-def by_column(event: Any, names: Sequence[str], argument: str) -> dict[int, Any]:
+def by_column(event: Any, names: list[str], argument: str) -> dict[int, Any]:
     """Return an event's conditions under the positions of their responses."""
     if event is None:
         return {}
-    positions = {names[0]: 0, names[1]: 1, 0: 0, 1: 1}
-    if not isinstance(event, Mapping) or not all(key in positions for key in event):
+    if not isinstance(event, Mapping):
         raise ValueError(
-            f"{argument} must be a dict whose keys are the responses {list(names)} or their "
+            f"{argument} must be a dict whose keys are the responses {names} or their "
             f"positions, and whose values are numbers or (low, high) tuples; got {event!r}."
         )
-    return {positions[key]: condition for key, condition in event.items()}
+    return {column_position(key, names, argument): condition for key, condition in event.items()}
 
 
 def condition_bounds(distribution: Distribution, condition: Any, eta: Array) -> Bounds:
@@ -31,6 +31,12 @@ def condition_bounds(distribution: Distribution, condition: Any, eta: Array) -> 
     n_rows = eta.shape[1]
     if not isinstance(condition, tuple):
         response = Response(distribution, row_values(condition, n_rows))
+        impossible = response.y[~(distribution.contains(response.y) | np.isnan(response.y))]
+        if len(impossible):
+            raise ValueError(
+                f"The value {impossible[0]:g} is impossible under the {distribution.name} "
+                "distribution. Give one inside its support, or a range (low, high)."
+            )
         return response.bounds(response.logit(eta))
     if len(condition) != 2:
         raise ValueError(f"A range must be (low, high), with None for no end; got {condition!r}.")
@@ -72,7 +78,7 @@ def probability(
     result = share + 0 * eta.sum(axis=0)
     rows = np.flatnonzero(result > 0)
     joint, alone = (
-        dependence.loglik(observe(*sides, rows=rows), eta[:, rows]) for sides in (both, given)
+        dependence.loglik(observe(sides, rows), eta[:, rows]) for sides in (both, given)
     )
     result[rows] *= np.exp(joint - alone)
     return np.minimum(result, 1)

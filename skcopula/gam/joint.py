@@ -122,7 +122,7 @@ class JointLikelihood:
             bounds = [
                 r.bounds(logit, rows) for r, logit in zip(self.responses, point[size:], strict=True)
             ]
-            return self.dependence.loglik(observe(*bounds), point[:size])
+            return self.dependence.loglik(observe(bounds), point[:size])
 
         loglik = copula_loglik(*eta[self.own], *logits)
         outer, outer_bend = self.dependence.differentiate(copula_loglik, eta[self.own], *logits)

@@ -50,17 +50,17 @@ class CopulaStage:
     def _candidates(
         self, family: Family, rotation: Rotation | None
     ) -> Iterator[tuple[Dependence, Array]]:
-        if family.signed or isinstance(rotation, int):
+        if isinstance(rotation, int) or (family.signed and rotation is None):
             for single in family.rotations() if rotation is None else [rotation]:
-                yield from self._constant_starts(Dependence(family, single))
+                yield from self._constant_starts(family, single)
             return
         # A Gaussian copula shows which signs occur, and where.
         pilot = self._fit(_GAUSSIAN, self.designs[:1], np.zeros(self.designs[0].matrix.shape[1]))
-        pairs = [rotation]
+        pairs = [] if rotation is None else [rotation]
         if rotation is None:
             signs = self._signs(pilot)
             for single in (single for sign in signs for single in family.rotations(sign)):
-                yield from self._constant_starts(Dependence(family, single))
+                yield from self._constant_starts(family, single)
             pairs = list(product(family.rotations(1), family.rotations(-1))) * (len(signs) - 1)
         for pair in pairs:
             start = np.zeros(sum(design.matrix.shape[1] for design in self.designs))
@@ -68,20 +68,22 @@ class CopulaStage:
             start[: len(pilot.coef)] = pilot.coef / 2
             yield Dependence(family, pair), start
 
-    def _constant_starts(self, dependence: Dependence) -> Iterator[tuple[Dependence, Array]]:
-        family = dependence.family
-        tau = Copula(family, dependence.rotation).sign * self.rough_tau
-        for values in family.starts(tau if family.signed else max(tau, 0.1)):
+    def _constant_starts(self, family: Family, rotation: int) -> Iterator[tuple[Dependence, Array]]:
+        tau = Copula(family, rotation).sign * self.rough_tau
+        for rough in family.starts(tau if family.signed else max(tau, 0.1)):
             # On a bound the predictor would be infinite, and the likelihood flat.
             values = [
                 np.clip(value, parameter.lower + 0.02, parameter.upper - 0.02)
-                for parameter, value in zip(family.parameters, values, strict=True)
+                for parameter, value in zip(family.parameters, rough, strict=True)
             ]
-            yield dependence, constant_start(family.parameters, values, self.designs)
+            yield (
+                Dependence(family, rotation),
+                constant_start(family.parameters, values, self.designs),
+            )
 
     def _fit(self, dependence: Dependence, designs: Sequence[Design], start: Array) -> PenalizedFit:
         def likelihood(eta: Array, rows: Rows) -> tuple[Array, Array, Array]:
-            observations = observe(*self.bounds, rows=rows)
+            observations = observe(self.bounds, rows)
             derivatives = dependence.differentiate(
                 lambda *moved: dependence.loglik(observations, moved), eta
             )

@@ -34,7 +34,8 @@ class PenalizedFit(NamedTuple):
     loglik : float
         The weighted log-likelihood, without the penalty.
     covariance : ndarray of shape (n_coefficients, n_coefficients)
-        The posterior covariance: the inverse of the observed information plus the penalty.
+        The posterior covariance: the inverse of the observed information plus the penalty, widened
+        for the uncertainty of any smoothing that was chosen.
     edf : ndarray of shape (n_coefficients,)
         Each coefficient's effective degrees of freedom; 1 where there is no penalty.
     smoothing : ndarray of shape (n_penalties,)
@@ -110,9 +111,8 @@ def fit_penalized(
             "values in the data, or choose another distribution."
         )
     maximise = partial(_maximise, objective, max_step=max_step, max_iter=max_iter)
-    by_aic = smoother.criterion == "aic"
     fit, last = maximise(first, smoother)
-    if by_aic:
+    if smoother.criterion == "aic":
         # AIC often has a smooth minimum and a wiggly one, so approach it from no smoothing too.
         light = np.exp(WorkingModel(last, objective.penalties, objective.ridge).lowest)
         _, wiggly = maximise(last, _Smoother(objective, light, None))
@@ -148,6 +148,9 @@ def _maximise(
     information = positive_power(current.information, 1, floor=0.0)
     covariance = positive_power(information + np.diag(penalty), -1)
     edf = (covariance * information).sum(axis=1)
+    if smoother.criterion is not None:
+        model = WorkingModel(current, objective.penalties, objective.ridge)
+        covariance += model.smoothing_covariance(np.log(smoother.values))
     fit = PenalizedFit(
         current.coef,
         objective.spans,
@@ -198,10 +201,11 @@ class _Smoother:
         self.last_move = np.zeros(count)
         self.damping = np.ones(count)
         self.n_revisions = 0
+        self.settled = False
 
     def penalty(self, expansion: Expansion) -> Array:
         """Return the diagonal of the whole penalty for the next step."""
-        if self.criterion is not None:
+        if self.criterion is not None and not self.settled:
             model = WorkingModel(expansion, self.objective.penalties, self.objective.ridge)
             old = np.where(np.isnan(self.values), model.moderate, np.log(self.values))
             move = model.select(self.criterion, old) - old
@@ -215,8 +219,7 @@ class _Smoother:
 
     def observe(self, gain: float) -> None:
         """Stop revising once the revised smoothing leaves the coefficients where they were."""
-        if gain < _NEGLIGIBLE:
-            self.criterion = None
+        self.settled |= bool(gain < _NEGLIGIBLE)
 
 
 def fixed_smoothing(smoothing: Smoothing, count: int) -> Array | None:

@@ -15,6 +15,8 @@ from skcopula.smoothing.objective import Expansion
 # A penalty this many times the information leaves no freedom; its reciprocal takes none away.
 _LOG_SATURATION = np.log(1e5)
 _LONGEST_STEP = 3.0
+# A prior precision for log λ, which keeps its variance finite where the criterion is flat.
+_VAGUE = 0.1
 
 Score = tuple[float, Array, Array]
 
@@ -54,6 +56,16 @@ class WorkingModel:
                 break
             point, (value, slope, curvature) = trial, result
         return point
+
+    def smoothing_covariance(self, log_smoothing: Array) -> Array:
+        """Return what doubt about log λ adds to the covariance of the coefficients.
+
+        This is the first-order term of Kass and Steffey (1989, JASA 84, 717).
+        """
+        scaled, coef, inverse, _ = self._solve(log_smoothing)
+        sensitivity = inverse @ (scaled * coef).T
+        precision = positive_power(self.reml(log_smoothing)[2], 1) + _VAGUE * np.eye(len(scaled))
+        return sensitivity @ np.linalg.solve(precision, sensitivity.T)
 
     def reml(self, log_smoothing: Array) -> Score:
         """Minus the log marginal likelihood, with its gradient and Hessian."""
