@@ -30,8 +30,9 @@ def regress(y: Array, record: Record, mean: Drivers, sd: Drivers, name: str) -> 
     needed = _ROWS_PER_COEFFICIENT * sum(design.matrix.shape[1] for design in designs)
     if len(rows) < needed:
         raise ValueError(
-            f"Column {name!r} has {len(rows)} days that are observed along with the days around "
-            f"them; at least {needed} are needed. Use a longer record or fewer harmonics."
+            f"Column {name!r} has {len(rows)} days on which it, the other columns and the days "
+            f"before are all known; at least {needed} are needed. Use a longer record, fewer "
+            "harmonics or a lower order."
         )
     fit = fit_distribution(NORMAL, y[rows], designs, weights=record.weights[rows])
     result: dict[str, Any] = {"converged": fit.converged}

@@ -1,6 +1,6 @@
 """How closely a generator reproduces each daily record: simulated over observed statistics.
 
-Usage: ``python -m tests.benchmarks.study_generators [GENERATOR ...] [--years N] [--files CSV ...]``
+Usage: ``python -m tests.benchmarks.study_generators [STUDY ...] [--years N] [--files CSV ...]``
 """
 
 import argparse
@@ -124,6 +124,7 @@ def compare_temperature(observed, simulated, column):
     return {
         "worst_month_c": (ours[0] - theirs[0]).abs().max(),
         "wet_dry_contrast": ours[1] / theirs[1],
+        "observed_contrast": theirs[1],
         "annual_mean_sd": ours[2] / theirs[2],
     }
 
@@ -165,6 +166,29 @@ def study_temperature(generator, paths, n_years=10_000):
     return pd.DataFrame.from_dict(rows, orient="index")
 
 
+def imputation_errors(model, record):
+    """Return the RMSE of `impute` over that of monthly means, hiding each site in turn."""
+    climate = record.groupby(record.index.month).transform("mean")
+    filled = pd.DataFrame({j: model.impute(record.assign(**{j: np.nan}))[j] for j in record})
+    return (((filled - record) ** 2).mean() / ((climate - record) ** 2).mean()) ** 0.5
+
+
+def study_sites(generator, record, n_years=2000):
+    """Return statistics of several sites; a fit to the odd years imputes the even ones."""
+    simulated = clone(generator).fit(record).sample(n_years, random_state=0)
+    pairs, row = np.triu_indices(record.shape[1], 1), {}
+    for name, measure in {"amount": np.abs, "occurrence": np.sign}.items():
+        miss = measure(simulated).corr() - measure(record).corr()
+        row[f"{name}_correlation_miss"] = np.abs(miss.to_numpy()[pairs]).mean()
+    ours, theirs = (grouped(rain.mean(axis=1)).std() for rain in (simulated, record))
+    row["area_annual_sd"] = ours / theirs
+    if hasattr(generator, "impute"):
+        odd = record.index.year % 2 == 1
+        errors = imputation_errors(clone(generator).fit(record[odd]), record[~odd])
+        row |= {"impute_rmse": errors.mean(), "impute_rmse_worst_site": errors.max()}
+    return pd.Series(row)
+
+
 def show(table):
     table.loc["median"] = table.median(numeric_only=True)
     print(table.to_string(float_format="{:.3f}".format, na_rep=""), flush=True)
@@ -172,14 +196,17 @@ def show(table):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("generators", nargs="*", default=["default", "textbook", "weather"])
+    parser.add_argument("studies", nargs="*", default=["default", "textbook", "weather", "sites"])
     parser.add_argument("--years", type=int, default=10_000)
     parser.add_argument("--files", nargs="+", type=Path)
     args = parser.parse_args()
     paths = args.files or sorted((SHARED / "data" / "daily").glob("*.csv"))
-    for name in args.generators:
+    for name in args.studies:
         print(f"\n{name}")
-        if name == "weather":
+        if name == "sites":
+            record = read_record(SHARED / "data" / "other" / "campania_prcp.csv")
+            print(study_sites(weather.GLMRainfall(), record).round(3).to_string())
+        elif name == "weather":
             show(study_temperature(GENERATORS[name](), paths, args.years))
         else:
             table, pooled = study_rain(GENERATORS[name](), paths, args.years)

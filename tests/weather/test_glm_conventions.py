@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from skcopula.weather import BootstrapEnsemble, GLMRainfall, WeatherGenerator, joint
+from tests.weather.helpers import AnyTable
+
+QUICK = GLMRainfall.textbook(harmonics=0)
+
+
+class AnyGLM(AnyTable, GLMRainfall):
+    pass
+
+
+class AnyEnsemble(AnyTable, BootstrapEnsemble):
+    pass
+
+
+class AnyWeather(AnyTable, WeatherGenerator):
+    record = AnyTable.record[:400].to_frame().assign(tmax=np.random.default_rng(0).normal(size=400))
+
+
+@pytest.fixture(autouse=True)
+def short_pilot(monkeypatch):
+    monkeypatch.setattr(joint, "_PILOT_YEARS", 1)
+
+
+@parametrize_with_checks(
+    [
+        AnyGLM(harmonics=1, calibrate=False),
+        AnyEnsemble(QUICK, 2),
+        AnyWeather(rain_generator=QUICK, harmonics=0),
+    ]
+)
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
