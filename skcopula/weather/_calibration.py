@@ -1,5 +1,6 @@
 """Factors on simulated amounts, sized to what a daily model gets wrong over months and years."""
 
+import warnings
 import zlib
 
 import numpy as np
@@ -32,11 +33,25 @@ class Totals:
         self.lengths = np.diff(self.firsts, append=len(record))
         self.weights = np.add.reduceat(record.weights, self.firsts) / self.lengths
         self.days = self.of(np.ones(len(record)))
-        self.observed = self.of(np.nan_to_num(rain.T))
+        self.observed, self.wet_days = self.of(np.nan_to_num(rain.T)), self.of(rain.T > 0)
 
     def of(self, rain: Array) -> Array:
         """Return the totals of daily rain, of shape (sites, days)."""
-        return np.add.reduceat(rain * self.known, self.firsts, axis=-1)
+        return np.add.reduceat(rain * self.known, self.firsts, axis=-1, dtype=float)
+
+    def check_wet_days(self, runs: Array, names: list[str]) -> None:
+        """Warn of a site whose share of wet days is far off, which no factor can mend."""
+        recorded, simulated = (
+            wet_days @ self.weights / (self.days @ self.weights)
+            for wet_days in (self.wet_days, runs.mean(axis=0))
+        )
+        for j in np.flatnonzero(np.abs(simulated - recorded) > 0.01 + 0.1 * recorded):
+            warnings.warn(
+                f"Column {names[j]!r} is wet on {recorded[j]:.0%} of days, but its simulations on "
+                f"{simulated[j]:.0%}. If gaps were filled with zeros, make them NaN; otherwise "
+                "give a change of gauge or climate a covariate, or set windows=().",
+                stacklevel=4,
+            )
 
     def monthly_factors(self, runs: Array) -> Array:
         """Return factors (sites, 12) that give simulations the record's mean.

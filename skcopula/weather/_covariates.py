@@ -15,6 +15,8 @@ from skcopula.weather._span import split_years
 # Gives a row of covariates for each of some consecutive dates.
 Source: TypeAlias = Callable[[Array], Array]
 
+_FARTHEST = 10  # recorded ranges by which a covariate may be extrapolated
+
 
 class DatedCovariates:
     """A daily, monthly or yearly table, in which each value holds until the next step."""
@@ -41,11 +43,13 @@ class DatedCovariates:
         inside = (rows >= 0) & (rows < len(self.values))
         return np.where(inside[:, None], self.values.take(rows, axis=0, mode="clip"), np.nan)
 
-    def source(self, first: np.datetime64, last: np.datetime64) -> Source:
+    def source(self, first: np.datetime64, last: np.datetime64, recorded: Array) -> Source:
         """Supply a period, which must be covered; days of warming up take its first values."""
         unit = self.start.dtype
         dates = np.arange(first.astype(unit), last.astype(unit) + 1)
-        missing = np.isnan(self.on(dates))
+        values = self.on(dates)
+        _reject_far_values(values, self.names, recorded)
+        missing = np.isnan(values)
         if missing.any():
             row, column = np.argwhere(missing)[0]
             raise ValueError(
@@ -78,7 +82,7 @@ def split_columns(record: Data, names: list[str]) -> tuple[pd.DataFrame, pd.Data
     return frame.drop(columns=names), frame[names]
 
 
-def held_values(covariates: Mapping[str, float], names: list[str]) -> Array:
+def held_values(covariates: Mapping[str, float], names: list[str], recorded: Array) -> Array:
     """Return the value at which each covariate is held, NaN for those left to be resampled."""
     for name, value in covariates.items():
         if name not in names:
@@ -88,7 +92,9 @@ def held_values(covariates: Mapping[str, float], names: list[str]) -> Array:
                 f"Covariate {name!r} can only be held at a finite number. Pass changing values "
                 "as a dated DataFrame."
             )
-    return np.array([covariates.get(name, np.nan) for name in names], dtype=float)
+    held = np.array([covariates.get(name, np.nan) for name in names], dtype=float)
+    _reject_far_values(held[None], names, recorded)
+    return held
 
 
 def whole_years(dates: Array, year_start: int, usable: Array) -> Array:
@@ -99,13 +105,39 @@ def whole_years(dates: Array, year_start: int, usable: Array) -> Array:
     return np.column_stack([first_rows, counts])[whole]
 
 
-def resampled_source(values: Array, picks: Array, first_year: int, year_start: int) -> Source:
-    """Supply each year from `first_year` on with the rows of its pick among `whole_years`."""
+def resampled_source(
+    recorded: Array,
+    held: Array,
+    candidates: Array,
+    weights: Array,
+    year_start: int,
+    covered: range,
+    rng: np.random.Generator,
+) -> Source:
+    """Supply the `held` values, and for the others one of the `whole_years` in each year."""
+    if not np.isnan(held).any():
+        return lambda dates: np.tile(held, (len(dates), 1))
+    if not weights.any():
+        raise ValueError("The record has no whole year of covariates to resample. Pass some.")
+    picks = rng.choice(candidates, len(covered), p=weights / weights.sum())
+    values = np.where(np.isnan(held), recorded, held)
 
     def source(dates: Array) -> Array:
         years, first_days, counts = split_years(dates, year_start)
-        first_rows, lengths = np.repeat(picks[years - first_year], counts, axis=0).T
+        first_rows, lengths = np.repeat(picks[years - covered.start], counts, axis=0).T
         elapsed = (dates - np.repeat(first_days[:-1], counts)).astype(int)
         return values[first_rows + np.minimum(elapsed, lengths - 1)]
 
     return source
+
+
+def _reject_far_values(values: Array, names: list[str], recorded: Array) -> None:
+    low, high = np.nanmin(recorded, axis=0), np.nanmax(recorded, axis=0)
+    far = np.maximum(low - values, values - high) > _FARTHEST * (high - low)
+    if far.any():
+        row, j = np.argwhere(far)[0]
+        raise ValueError(
+            f"Covariate {names[j]!r} is {values[row, j]:g}, but ran only from {low[j]:g} to "
+            f"{high[j]:g} in the record; its effect is unknown so far out. Check its units, or "
+            "hold it at a nearer value."
+        )

@@ -14,7 +14,7 @@ def run_chain(
     slopes: Array,
     windows: Array,
     usual: Array,
-    largest: float,
+    limits: Array,
     excess: Array,
     surplus: Array,
 ) -> None:
@@ -23,10 +23,11 @@ def run_chain(
     A day is wet if its logit exceeds its hurdle; its rain above the threshold is then its unit
     draw times its mean. `surplus` counts wet days beyond the `usual`. ``slopes[d, k]`` are the
     effects on the logit and on the log mean, on day d of the year, of: a constant, the logarithm
-    of yesterday's rain, the surplus in each window, and each earlier wet day.
+    of yesterday's rain, the surplus in each window, and each earlier wet day. Rain and
+    surpluses count only within their recorded `limits`, so the feedback cannot run away.
     """
     past, first_lag = len(excess) - len(day), 2 + len(windows)
-    size = np.log1p(min(excess[past - 1], largest))
+    size = min(np.log1p(excess[past - 1]), limits[0, 1])
     for t in range(len(day)):
         now, d = past + t, day[t]
         logit = slopes[d, 0, 0] + slopes[d, 1, 0] * size
@@ -34,6 +35,7 @@ def run_chain(
         for k in range(2, slopes.shape[1]):
             if k < first_lag:
                 value = surplus[now - 1] - surplus[now - 1 - windows[k - 2]]
+                value = min(max(value, limits[k - 1, 0]), limits[k - 1, 1])
             else:
                 value = 1.0 * (excess[now - 1 - (k - first_lag)] > 0)
             logit += slopes[d, k, 0] * value
@@ -42,7 +44,6 @@ def run_chain(
         if logit > hurdles[t]:
             excess[now] = units[t] * np.exp(log_mean)
             surplus[now] += 1
-            # Rain beyond the record has no further effect, so the feedback cannot run away.
-            size = np.log(1 + min(excess[now], largest))
+            size = min(np.log(1 + excess[now]), limits[0, 1])
         else:
             excess[now] = size = 0.0

@@ -42,6 +42,11 @@ def require_enough(name: str, excess: Array, record: Record, settings: Settings)
             f"observed day; at least {_FEWEST_WET_DAYS} are needed. Use a longer record or a lower "
             "threshold."
         )
+    if np.ptp(excess[excess > 0]) == 0:
+        raise ValueError(
+            f"Column {name!r} has the same amount on every wet day. Pass rain in mm, or model wet "
+            "days alone with HMMRainfall(amounts=None)."
+        )
     if settings.harmonics:
         remedy = "Use a record that covers every month, or harmonics=0."
         require_every_month(name, excess, record, remedy)
@@ -58,11 +63,16 @@ class Site:
     def fit(cls, settings: Settings, record: Record, excess: Array) -> "Site":
         """Choose the terms and fit them."""
         counted = np.where(record.weights > 0, excess, np.nan)
+        usual = seasonal_mean(record.day, np.sign(counted))
+        memory = memory_columns(excess, usual[record.day], settings)
+        surpluses = [window * memory[f"wet_{window}d"] for window in settings.windows]
         climate = {
-            "usual": seasonal_mean(record.day, np.sign(counted)),
+            "usual": usual,
             "wet_mean": seasonal_mean(record.day, np.where(counted > 0, counted, np.nan), 20.0),
             "dry_months": 1.0 * (np.bincount(record.month, counted > 0, 12) == 0),
-            "largest": float(np.nanmax(counted)),
+            "limits": np.array(
+                [(np.nanmin(x), np.nanmax(x)) for x in (np.log1p(excess), *surpluses)]
+            ),
         }
         site, fits = cls(settings, climate), {}
         for part, (regression, terms) in site._regressions(record, excess).items():
@@ -154,7 +164,7 @@ class Site:
             *(effect(f"wet_{lag}") for lag in range(1, self.settings.order + 1)),
         ]
         by_day = np.transpose(slopes, (2, 0, 1)).copy()
-        return by_day, np.array(windows, np.int64), self.fitted["usual"], self.fitted["largest"]
+        return by_day, np.array(windows, np.int64), self.fitted["usual"], self.fitted["limits"]
 
     @cached_property
     def _unit_table(self) -> Array:

@@ -86,8 +86,9 @@ class Settings(NamedTuple):
         counts |= {f"wet_{window}d": 1 for window in self.windows}
         terms = []
         for name, count in counts.items():
-            waves = _season_terms(f"{name}:", min(count, self.harmonics), ridge=1.0, needs=name)
-            terms += [Term(name, [name]), *waves]
+            ridge = 10.0 if name == "log_rain_1" else 0.5  # the logarithm has the widest range
+            waves = _season_terms(f"{name}:", min(count, self.harmonics), 2 * ridge, needs=name)
+            terms += [Term(name, [name], ridge), *waves]
         return terms
 
     def _covariate_terms(self) -> list[Term]:

@@ -33,6 +33,11 @@ class Period:
         """The date of the last step."""
         return self.start + (self.size(self.n_years) - 1) * self.step[1]
 
+    def years(self, margin: int) -> range:
+        """Return the numbers of the years that it touches, and of some before them."""
+        first = int(self.start.astype("M8[Y]").astype(int)) + 1970
+        return range(first - margin, first + self.n_years + 1)
+
     def chunk_sizes(self, chunk_years: int) -> Iterator[int]:
         """Yield the number of steps in each chunk of whole years."""
         for year in range(0, self.n_years, chunk_years):

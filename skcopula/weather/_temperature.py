@@ -35,7 +35,7 @@ def fit_rain_margin(record: Record, rain: Array) -> dict[str, Array]:
     usual = seasonal_mean(record.day, roots, 20.0)
     relative, weights = (roots / usual[record.day])[wet], record.weights[wet]
     knots = np.average(relative, weights=weights) + fit_knots(relative, weights)
-    return {"usual_root": usual, "knots": knots[None]}
+    return {"usual_root": usual, "knots": knots[None], "range": np.quantile(rain[wet], [0.05, 1])}
 
 
 def rain_drivers(span: Span, rain: Array, margin: dict[str, Array], n_harmonics: int) -> Drivers:
@@ -46,7 +46,10 @@ def rain_drivers(span: Span, rain: Array, margin: dict[str, Array], n_harmonics:
     wet, size = np.sign(rain), rain * 0.0
     days = np.flatnonzero(rain > 0)
     usual = margin["usual_root"][span.day.take(days - DAYS_BEHIND, mode="clip")]
-    size[days] = to_scores(np.cbrt(rain[days]) / usual, margin["knots"], 0)[0]
+    # A generator gives drizzle that no gauge records, and whose score would be absurdly low.
+    size[days] = to_scores(np.cbrt(rain[days].clip(*margin["range"])) / usual, margin["knots"], 0)[
+        0
+    ]
 
     def before(values: Array, lag: int) -> Array:
         return values[DAYS_BEHIND - lag :][: len(span)]

@@ -56,5 +56,7 @@ def month_shifts(record: Record, misses: Array) -> Array:
 def wet_dry_contrast(record: Record, runs: Array, wet: Array) -> float:
     """Return the mean anomaly of wet days less that of dry days; `wet` is 1, 0 or NaN."""
     weights, known = record.weights * ~np.isnan(runs), np.nan_to_num(runs)
+    if not (weights * (wet == 0)).any():
+        return 0.0
     on_wet, on_dry = (np.average(known, weights=weights * (wet == state)) for state in (1, 0))
     return float(on_wet - on_dry)

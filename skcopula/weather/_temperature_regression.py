@@ -15,7 +15,8 @@ from skcopula.weather._span import DAY_FRACTIONS, Record, Span
 
 NORMAL = get_distribution("normal")
 _ROWS_PER_COEFFICIENT = 4
-_RIDGE = 1.0  # holds down the harmonics of rain's effects in seasons that have next to no rain
+# For the mean and the log sd. They hold down rain's effects in seasons that have next to none.
+_RIDGES = (1.0, 50.0)
 _COPULA_RIDGE = 10.0
 
 # A driver's values, and the number of harmonics over which its effect changes.
@@ -26,7 +27,10 @@ def regress(y: Array, record: Record, mean: Drivers, sd: Drivers, name: str) -> 
     """Return each driver's coefficients in the mean and in the log sd, fitted to complete days."""
     complete = ~np.isnan(y + sum(values for values, _ in (mean | sd).values()))
     rows = np.flatnonzero(complete & (record.weights > 0))
-    designs = [_design(drivers, record.day[rows], rows) for drivers in (mean, sd)]
+    designs = [
+        _design(drivers, record.day[rows], rows, ridge)
+        for drivers, ridge in zip((mean, sd), _RIDGES, strict=True)
+    ]
     needed = _ROWS_PER_COEFFICIENT * sum(design.matrix.shape[1] for design in designs)
     if len(rows) < needed:
         raise ValueError(
@@ -85,9 +89,9 @@ def _basis(n_harmonics: int) -> Array:
     return np.column_stack([np.ones(len(DAY_FRACTIONS)), harmonics(DAY_FRACTIONS, n_harmonics)])
 
 
-def _design(drivers: Drivers, day: Array, rows: Array) -> Design:
-    blocks, ridge = [], []
+def _design(drivers: Drivers, day: Array, rows: Array, ridge: float) -> Design:
+    blocks, ridges = [], []
     for name, (values, count) in drivers.items():
         blocks.append(_basis(count).T[:, day] * values[rows])
-        ridge += [0.0] + [_RIDGE * (name != "season")] * (2 * count)
-    return Design(np.vstack(blocks).T, ridge=np.array(ridge))
+        ridges += [0.0] + [ridge * (name != "season")] * (2 * count)
+    return Design(np.vstack(blocks).T, ridge=np.array(ridges))

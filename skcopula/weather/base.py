@@ -67,7 +67,7 @@ class BaseGenerator(Saveable, BaseEstimator):
             Dated daily, monthly or yearly values, or the names of the record's columns that hold
             them. Days without a value are left out, with a warning.
         sample_weight : array-like, optional
-            A weight for each row of the record.
+            How many times each row of the record counts.
         """
         self.__dict__ = copy.copy(self).__dict__  # drops whatever an earlier fit has cached
         self._fit(self._read_for_fit(record, covariates, sample_weight))
@@ -288,24 +288,17 @@ class BaseGenerator(Saveable, BaseEstimator):
     def _covariate_source(
         self, covariates: Any, period: Period, rng: np.random.Generator
     ) -> _covariates.Source:
-        if not self.covariate_names_:
+        names = self.covariate_names_
+        if not names:
             return lambda dates: np.empty((len(dates), 0))
         if isinstance(covariates, _covariates.DatedCovariates):
-            given = covariates.source(period.start, period.last)
-            return lambda dates: self._standardised(given(dates))
-        held = _covariates.held_values(covariates or {}, self.covariate_names_)
-        if not np.isnan(held).any():
-            return lambda dates: np.tile(self._standardised(held), (len(dates), 1))
-        weights = self.covariate_year_weights_
-        if not weights.any():
-            raise ValueError("The record has no whole year of covariates to resample. Pass some.")
-        margin = self._warm_up_years + 1
-        picks = rng.choice(
-            self.covariate_years_, period.n_years + margin + 1, p=weights / weights.sum()
-        )
-        values = self._standardised(np.where(np.isnan(held), self.covariates_, held))
-        first_year = period.start.astype("M8[Y]").astype(int) + 1970 - margin
-        return _covariates.resampled_source(values, picks, first_year, self.year_start_)
+            source = covariates.source(period.start, period.last, self.covariates_)
+        else:
+            held = _covariates.held_values(covariates or {}, names, self.covariates_)
+            years = self.covariate_years_, self.covariate_year_weights_, self.year_start_
+            covered = period.years(margin=self._warm_up_years + 1)
+            source = _covariates.resampled_source(self.covariates_, held, *years, covered, rng)
+        return lambda dates: self._standardised(source(dates))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

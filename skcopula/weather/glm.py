@@ -39,7 +39,7 @@ class GLMRainfall(BaseGenerator):
     amounts : {"mixed_exponential", "gamma", "exponential"}, default="mixed_exponential"
         The distribution of a wet day's rain above the threshold.
     harmonics : int, default=6
-        The most annual harmonics. Up to three also vary the effect of a wet yesterday.
+        The most annual harmonics. The first few also vary the effects of earlier days.
     order : int, default=2
         The order of the Markov chain of wet days.
     windows : sequence of int, default=(30, 90)
@@ -140,7 +140,8 @@ class GLMRainfall(BaseGenerator):
         self.yearly_sd_, self.yearly_correlation_ = np.zeros(n_sites), np.eye(n_sites)
         if self.calibrate:
             totals = Totals(record, excess)
-            runs = self._pilot(record, totals, _PILOT_YEARS, rng)
+            runs, wet_days = self._pilot(record, totals, _PILOT_YEARS, rng)
+            totals.check_wet_days(wet_days, record.names)
             self.monthly_factors_ = totals.monthly_factors(runs)
             self._size_yearly_factor(totals, runs)
 
@@ -152,7 +153,7 @@ class GLMRainfall(BaseGenerator):
             self.field_correlations_ = self._network.match(record, excess, 40, 2, rng)
         if self.calibrate:
             totals = Totals(record, excess)
-            self._size_yearly_factor(totals, self._pilot(record, totals, _PILOT_YEARS // 8, rng))
+            self._size_yearly_factor(totals, self._pilot(record, totals, _PILOT_YEARS // 8, rng)[0])
 
     def _keep(self, sites: list[Site]) -> None:
         self._sites, self.sites_ = sites, [site.fitted for site in sites]
@@ -173,13 +174,13 @@ class GLMRainfall(BaseGenerator):
     def _pilot(
         self, record: Record, totals: Totals, n_years: int, rng: np.random.Generator
     ) -> Array:
-        """Simulate the record's days over and over, and return the totals of each run."""
+        """Return totals of rain, and of wet days, for many simulations of the record's days."""
         n_runs = 365 * n_years // (len(record) * min(len(self.sites_), 3))
         runs, pasts = [], None
         for _ in range(max(n_runs, 4)):
             rain, pasts = self._network.simulate(record, pasts, rng)
-            runs.append(totals.of(rain))
-        return np.array(runs)
+            runs.append([totals.of(rain), totals.of(rain > 0)])
+        return np.swapaxes(runs, 0, 1)
 
     def _size_yearly_factor(self, totals: Totals, runs: Array) -> None:
         runs = runs * self.monthly_factors_[:, totals.month]
@@ -247,8 +248,9 @@ class GLMRainfall(BaseGenerator):
     @property
     def coefficients_(self) -> pd.DataFrame:
         """The estimates and their standard errors."""
+        sites = self._labelled_sites()
         scales = dict(zip(self.covariate_names_, self.covariate_scale_, strict=True))
-        return _glm_report.coefficient_table(self._labelled_sites(), scales)
+        return _glm_report.coefficient_table(sites, scales)
 
     @property
     def tests_(self) -> pd.DataFrame:
@@ -256,6 +258,7 @@ class GLMRainfall(BaseGenerator):
         return _glm_report.test_table(self._labelled_sites())
 
     def _labelled_sites(self) -> dict[Any, Site]:
+        check_is_fitted(self)
         return dict(zip(self.columns_, self._sites, strict=True))
 
     def summary(self) -> Summary:

@@ -132,6 +132,8 @@ def test_monthly_covariates_hold_through_their_month(rain, index):
     np.testing.assert_allclose(model.sample(2, covariates={"index": 3}), 3)
     with pytest.raises(ValueError, match="'index' has no value for 2011-01"):
         model.sample(30, covariates=index)
+    with pytest.raises(ValueError, match=r"'index' is 1e\+06"):
+        model.sample(covariates={"index": 1e6})
 
 
 def test_covariates_are_resampled_in_whole_years(rain, index):

@@ -210,6 +210,13 @@ def test_a_record_without_a_season_is_refused(rain):
     assert GLMRainfall(harmonics=0).fit(summers).sample().notna().all()
 
 
+def test_unusable_records_are_explained(rain):
+    with pytest.raises(ValueError, match="same amount on every wet day"):
+        GLMRainfall().fit(np.sign(rain))
+    with pytest.warns(UserWarning, match="filled with zeros"):
+        GLMRainfall().fit(rain.where(rain.index.year < 1960, 0.0))
+
+
 def test_a_covariate_cannot_pose_as_a_term(rain):
     with pytest.raises(ValueError, match="'wet_1'"):
         GLMRainfall().fit(rain, covariates=special.expit(rain).rename("wet_1"))
