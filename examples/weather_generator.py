@@ -15,6 +15,7 @@ from skcopula.weather import GLMRainfall, WeatherGenerator, check_simulation
 
 
 def annual_totals(rain):
+    """Return the total of each year that is nearly complete."""
     return rain.groupby(rain.index.year).sum(min_count=360).dropna()
 
 
@@ -44,6 +45,7 @@ def plot_year(ax, weather):
 
 
 def main():
+    """Fit, check and draw."""
     args = make_parser(__doc__).parse_args()
     record = load_record(args, columns=["prcp"], optional=["tmax", "tmin"])
     has_temperature = record.shape[1] > 1

@@ -11,7 +11,6 @@ from skcopula.weather._span import Record, Span
 
 FEWEST_YEARS = 8
 _LEAST_SHARE = 0.7  # of a normal year's rain that must fall on observed days for a year to count
-_ALLOWED_ERRORS = 2.0
 
 
 class Totals:
@@ -53,17 +52,21 @@ class Totals:
                 stacklevel=4,
             )
 
-    def monthly_factors(self, runs: Array) -> Array:
+    def monthly_factors(self, runs: Array, allowed_errors: float = 2.0) -> Array:
         """Return factors (sites, 12) that give simulations the record's mean.
 
-        A month is corrected only for the part of its miss that lies beyond two standard errors.
+        A month is corrected only for the part of its miss that lies beyond some standard errors.
         """
-        recorded, simulated = self._daily_means(self.observed), self._daily_means(runs.mean(axis=0))
+        recorded, each_run = self._daily_means(self.observed), self._daily_means(runs)
+        simulated = each_run.mean(axis=0)
         misses = self.weights**0.5 * (self.observed - recorded[:, self.month] * self.days)
         squares = np.add.reduceat(misses, self.month_firsts, axis=1) ** 2
         days = self._by_month(self.days)
         errors = np.sqrt(squares @ self.in_month[self.month_firsts]) / np.maximum(days, 1e-9)
-        allowed = np.where(days >= 28 * FEWEST_YEARS, _ALLOWED_ERRORS * errors, np.inf)
+        # Where it seldom rains the simulated mean is noisy, so aim further inside the band.
+        noise = each_run.std(axis=0) / np.sqrt(len(runs)) / np.maximum(simulated, 1e-300)
+        allowed = allowed_errors * errors * np.maximum(1 - 3 * noise, 0)
+        allowed[days < 28 * FEWEST_YEARS] = np.inf
         wanted = simulated.clip(recorded - allowed, recorded + allowed)
         level = (recorded * days).sum(axis=1) / (wanted * days).sum(axis=1)
         factors = np.divide(wanted, simulated, out=np.ones_like(wanted), where=simulated > 0)

@@ -26,16 +26,14 @@ class Regression:
     column: Callable[[str], Array]
     penalty: float
 
-    def fit(self, terms: list[Term], start: dict[str, float] | None = None) -> dict[str, Any]:
-        """Return the fit as plain values; `start` holds coefficients by name."""
-        names, fit = self._fit(terms, start)
-        return self._describe(terms, names, fit, [])
-
     def select(self, terms: list[Term], criterion: str | None) -> dict[str, Any]:
-        """Drop terms one by one while their likelihood-ratio tests fall short of the criterion."""
-        if criterion is None:
-            return self.fit(terms)
+        """Drop terms one by one while their likelihood-ratio tests fall short of the criterion.
+
+        The fit is returned as plain values.
+        """
         names, fit = self._fit(terms, None)
+        if criterion is None:
+            return self._describe(terms, names, fit, [])
         dropped: list[dict[str, Any]] = []
         while True:
             kept = []
@@ -52,6 +50,23 @@ class Regression:
                 kept.append(test)
             else:
                 return self._describe(terms, names, fit, kept[::-1] + dropped[::-1])
+
+    def refit(self, terms: list[Term], old: dict[str, Any]) -> dict[str, Any]:
+        """Fit those of the terms that an earlier fit had, with its ridges, from its estimates."""
+        ridges = old["terms"]
+        kept = [term._replace(ridge=ridges[term.name]) for term in terms if term.name in ridges]
+        return self._describe(kept, *self._fit(kept, old["coef"]), old["tests"])
+
+    def restrain(
+        self, terms: list[Term], fit: dict[str, Any], name: str, limit: float
+    ) -> dict[str, Any]:
+        """Stiffen the ridge of a term and its harmonics until its coefficient is within a limit."""
+        while self.penalty and fit["coef"].get(name, 0.0) > limit:
+            ridges = {
+                key: 1.5 * x if key.startswith(name) else x for key, x in fit["terms"].items()
+            }
+            fit = self.refit(terms, fit | {"terms": ridges})
+        return fit
 
     def _fit(
         self, terms: list[Term], start: dict[str, float] | None
@@ -92,7 +107,7 @@ class Regression:
         self, terms: list[Term], names: list[str], fit: PenalizedFit, tests: list[dict[str, Any]]
     ) -> dict[str, Any]:
         return {
-            "terms": [term.name for term in terms],
+            "terms": {term.name: term.ridge for term in terms},
             "coef": dict(zip(names, fit.coef.tolist(), strict=True)),
             "std_errors": np.sqrt(fit.covariance.diagonal()),
             "loglik": fit.loglik,

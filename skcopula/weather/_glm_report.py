@@ -72,7 +72,7 @@ def summarise(model: Any) -> Summary:
 
 def _list_terms(site: Site, part: str) -> str:
     """Name a part's terms; of nested harmonics, only the highest."""
-    terms = site.fitted[part]["terms"][1:]
+    _, *terms = site.fitted[part]["terms"]
     last = {re.sub(r"(?<=harmonic_)\d+$", "", term): term for term in terms}
     return ", ".join(last.values())
 

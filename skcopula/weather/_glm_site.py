@@ -24,6 +24,8 @@ from skcopula.weather._span import Record, Span
 
 PARTS = ("occurrence", "amount")
 _FEWEST_WET_DAYS = 10
+# Smoothed rain asks for a steeper effect of yesterday's amount, under which simulated storms swell.
+_MOST_FEEDBACK = 0.4
 
 
 def excess_over(rain: Array, threshold: float) -> Array:
@@ -78,14 +80,16 @@ class Site:
         for part, (regression, terms) in site._regressions(record, excess).items():
             terms = [t for t in terms if t.name != "dry_month" or site.fitted["dry_months"].any()]
             fits[part] = regression.select(terms, settings.criterion)
+            if part == "amount":
+                fits[part] = regression.restrain(terms, fits[part], "log_rain_1", _MOST_FEEDBACK)
         return cls(settings, climate | fits)
 
     def refit(self, record: Record, excess: Array) -> "Site":
         """Fit the chosen terms again."""
-        fits = {}
-        for part, (regression, terms) in self._regressions(record, excess).items():
-            old = self.fitted[part]
-            fits[part] = regression.fit([t for t in terms if t.name in old["terms"]], old["coef"])
+        fits = {
+            part: regression.refit(terms, self.fitted[part])
+            for part, (regression, terms) in self._regressions(record, excess).items()
+        }
         return Site(self.settings, self.fitted | fits)
 
     def log_density(self, record: Record, excess: Array) -> Array:

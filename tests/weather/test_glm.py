@@ -158,9 +158,15 @@ def test_feedback_cannot_run_away():
     storms = [[0, 0, *2.0 ** np.arange(rng.integers(2, 8))] for _ in range(300)]
     values = np.concatenate(storms)
     record = pd.Series(values, pd.date_range("2000", periods=len(values)))
-    model = GLMRainfall("exponential", windows=()).fit(record)
+    model = GLMRainfall("exponential", harmonics=0, windows=(), penalty=0).fit(record)
     assert model.coefficients_.loc[("amount", "log_rain_1"), "estimate"] > 1
     assert model.sample(2000, random_state=0).max() < 100 * record.max()
+
+
+def test_smoothed_rain_keeps_its_variance(fort_collins):
+    smooth = fort_collins["1970":].rolling(2).mean()
+    row = study.compare_rain(smooth, GLMRainfall().fit(smooth).sample(1000, random_state=0))
+    assert 0.85 < row["annual_sd"] < 1.2 and row["monthly_sd"] < 1.15
 
 
 def test_long_simulations_are_dated_and_lean(default):
