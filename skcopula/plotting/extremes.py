@@ -42,7 +42,7 @@ def plot_return_levels(
     levels = extremes.return_levels(periods, kind).loc[name]
     ax = get_axes(ax)
     (line,) = ax.plot(periods, levels["value"], label="Model")
-    band = {"color": line.get_color(), "alpha": 0.2, "linewidth": 0}
+    band: dict[str, Any] = {"color": line.get_color(), "alpha": 0.2, "linewidth": 0}
     ax.fill_between(periods, levels["lower"], levels["upper"], label="95% interval", **band)
     if observed is not None:
         values = pd.Series(np.ravel(observed), dtype=float).dropna().sort_values().to_numpy()
