@@ -12,7 +12,8 @@ An ARMA model takes out of each variable what the days before it foretell. The r
 left go to a copula, rotated so that it can join *low* temperature to *high* rain.
 
 The paper turns simulated probabilities into rain with the normal quantile. Rain's residuals are
-far from normal, so here their own distribution is used.
+far from normal, so here their own distribution is used. A closing check sets the model against the
+record: at Fort Collins it overstates the rain of the very sharpest drops.
 """
 
 import matplotlib.pyplot as plt

@@ -41,14 +41,23 @@ def _table_groups(table: pd.DataFrame, by: list[Hashable]) -> tuple[pd.Index, It
         labels = table[name] if name in table.columns else table.index.get_level_values(name)
         if labels.hasnans:
             raise ValueError(f"Some rows have no {name!r}. Label them, or drop them.")
-    rows = table.groupby(by if len(by) > 1 else by[0], observed=True, sort=False).indices
+    groups = table.groupby(by if len(by) > 1 else by[0], observed=True, sort=False).indices
+    rows = {label: _as_slice(positions) for label, positions in groups.items()}
     levels = [name for name in by if name in table.index.names]
 
-    def record(positions: np.ndarray) -> pd.DataFrame:
-        part = table.take(positions).drop(columns=by, errors="ignore")
+    def record(positions: slice | np.ndarray) -> pd.DataFrame:
+        part = table.iloc[positions].drop(columns=by, errors="ignore")
         return part.reset_index(levels, drop=True) if levels else part
 
     return _named(pd.Index(list(rows)), by), map(record, rows.values())
+
+
+def _as_slice(positions: np.ndarray) -> slice | np.ndarray:
+    """Describe evenly spaced rows, as in a table sorted by station or date, without a list."""
+    steps = np.diff(positions)
+    if len(steps) and (steps == steps[0]).all():
+        return slice(positions[0], positions[-1] + 1, steps[0])
+    return positions
 
 
 def _grid_cells(

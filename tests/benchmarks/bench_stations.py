@@ -2,7 +2,7 @@
 
     python -m tests.benchmarks.bench_stations [N_STATIONS]
 
-This measures wall time, so it needs two idle cores. Starting the workers is included.
+This measures wall time, so it needs two idle cores.
 """
 
 import gc
@@ -47,11 +47,14 @@ def main(n_stations=1000):
     table = simulate_table(n_stations)
     with threadpool_limits(1):
         one, serial = timed(table, 1)
+        # One process has its libraries loaded by now; the two workers get the same start.
+        start_up, _ = timed(table[table["station"] < 8], 2)
         two, parallel = timed(table, 2)
-    print("| Stations | One worker | Two workers | Ratio | Failed | Same results |")
-    print("|---|---|---|---|---|---|")
-    failed, same = (serial["error"] != "").sum(), serial.equals(parallel)
-    print(f"| {n_stations} | {one:.1f} s | {two:.1f} s | {one / two:.2f}× | {failed} | {same} |")
+    print(f"{n_stations} stations; {(serial['error'] != '').sum()} failed.")
+    print(f"Two workers give the same results: {serial.equals(parallel)}.\n")
+    print("| Workers | Time | Speed-up |\n|---|---|---|")
+    for workers, seconds in {"1": one, "2": two, "2, with their start": start_up + two}.items():
+        print(f"| {workers} | {seconds:.1f} s | {one / seconds:.2f}× |")
 
     print("\n| Stations | Models kept | Peak beyond them |\n|---|---|---|")
     for n in (n_stations // 10, n_stations):

@@ -1,7 +1,6 @@
 """The examples read a record rightly, or say why they cannot."""
 
 import importlib
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,13 +8,14 @@ import pytest
 from numpy.testing import assert_allclose
 
 from tests.datasets import samples
+from tests.examples.running import FOLDER
 
 PLAIN = "date,prcp,tmax\n2001-02-01,1.5,10\n2001-02-02,,-4\n"
 
 
 @pytest.fixture
 def load(tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "examples")
+    monkeypatch.syspath_prepend(FOLDER)
     common = importlib.import_module("_common")
 
     def load(text, *options):

@@ -23,6 +23,7 @@ from skcopula import (
 from skcopula.datasets import load_fort_collins
 from skcopula.stats import gof_test
 from skcopula.weather import BootstrapEnsemble, GLMRainfall
+from tests.examples.running import run_example
 
 RECORD = load_fort_collins().loc["1988":, ["tmax", "prcp"]]
 
@@ -45,16 +46,16 @@ def client():
         yield client
 
 
+def tasks_done(client):
+    return sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+
+
 def on_cluster(client, work):
     """Run the work, and check that the cluster's workers took part."""
-
-    def count(dask_worker):
-        return dask_worker.state.executed_count
-
-    before = sum(client.run(count).values())
+    before = tasks_done(client)
     with joblib.parallel_config(backend="dask"):
         result = work(n_jobs=2)
-    assert sum(client.run(count).values()) > before
+    assert tasks_done(client) > before
     return result
 
 
@@ -74,6 +75,15 @@ def test_stations(client):
         assert_array_equal(
             spread.models[station].score_samples(RECORD), model.score_samples(RECORD)
         )
+
+
+def test_the_example_takes_a_scheduler(client, monkeypatch, tmp_path, capsys):
+    options = ["--stations", 3, "--scheduler", client.scheduler.address, "--out", tmp_path]
+    before = tasks_done(client)
+    with pytest.warns(FitFailedWarning):
+        run_example(monkeypatch, "many_stations", *options)
+    assert tasks_done(client) > before
+    assert "2 of 3 stations fitted" in capsys.readouterr().out
 
 
 def test_search(client):

@@ -52,17 +52,29 @@ class Moody(BaseEstimator):
         {name: record.copy for name, record in RECORDS.items()},
         STACKED,
         LONG,
+        LONG.sort_values(["date", "tmax"]),
         LONG.set_index("date"),
         LONG.set_index("station"),
         LONG.astype({"station": pd.CategoricalDtype(list("abcd"))}),
         pl.DataFrame({name: list(LONG[name]) for name in LONG}),
     ],
-    ids=["mapping", "loaders", "levels", "columns", "dated", "indexed", "categories", "polars"],
+    ids=[
+        "mapping",
+        "loaders",
+        "levels",
+        "columns",
+        "mixed",
+        "dated",
+        "indexed",
+        "categories",
+        "polars",
+    ],
 )
 def test_each_station_gets_its_own_dated_record(data):
     estimator = Keeper()
     models, results = fit_quietly(estimator, data)
-    assert list(models) == list(results.index) == ["a", "b", "c"]
+    assert list(models) == list(results.index)
+    assert sorted(models) == ["a", "b", "c"]
     assert results.index.name == "station"
     for name, record in RECORDS.items():
         assert list(models[name].X_.index) == list(DATES)
