@@ -70,7 +70,7 @@ def _rank(
     lower, upper = known.of_pair(_pair(link), link[0] & link[1])
     middle = (lower if upper is None else lower + upper).T
     tau = kendall_tau(middle, np.ones(1) if weights is None else weights)
-    return sum(not node.isdisjoint(leaves) for node in link), -abs(np.nan_to_num(tau))
+    return sum(not node.isdisjoint(leaves) for node in link), -round(abs(np.nan_to_num(tau)), 12)
 
 
 def _next_links(links: list[Link]) -> list[Link]:

@@ -38,7 +38,7 @@ def plot_chi(X: Data, ax: "Axes | None" = None) -> "Axes":
     """
     points, ax = chi_plot_points(X), get_axes(ax)
     limit = points["limit"].max()
-    ax.axhspan(-limit, limit, color="0.85", label="95% band of independence")
+    ax.axhspan(-limit, limit, color="0.85", label="band of independence")
     ax.plot(points["lambda"], points["chi"], ".", markersize=3, label="data")
     ax.axvline(0, **_REFERENCE)
     ax.set(xlabel="λ, signed distance from the medians", ylabel="χ", xlim=(-1, 1), ylim=(-1, 1))

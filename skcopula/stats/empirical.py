@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
+from sklearn.neighbors import KDTree
 
 from skcopula._input import read_table
 from skcopula._typing import Array, Data
@@ -17,7 +17,8 @@ def empirical_copula(X: Data, points: Data) -> Array:
     """Evaluate the empirical copula of some data.
 
     Each value is spread evenly over the ranks that it shares with its ties. The result is
-    therefore a true copula, with uniform margins, also for data with dry days.
+    therefore a true copula, with uniform margins, also for data with dry days. With three
+    or more columns, ties are instead broken at random, with a fixed seed.
 
     Parameters
     ----------
@@ -39,7 +40,7 @@ def empirical_copula(X: Data, points: Data) -> Array:
     at = read_table(np.atleast_2d(points) if np.ndim(points) == 1 else points).values
     if at.shape[1] != values.shape[1] or ((at < 0) | (at > 1)).any():
         raise ValueError(f"points must have {values.shape[1]} columns of probabilities in [0, 1].")
-    evaluate = _checkerboard if values.shape[1] == 2 else _checkerboard_by_rows
+    evaluate = _checkerboard if values.shape[1] == 2 else _share_below
     return np.where(np.isnan(at).any(axis=1), np.nan, evaluate(values, np.nan_to_num(at)))
 
 
@@ -57,11 +58,12 @@ def _checkerboard(values: Array, points: Array) -> Array:
     return (count_below(ranks, np.vstack(limits)).reshape(4, -1) * shares).sum(axis=0) / n
 
 
-def _checkerboard_by_rows(values: Array, points: Array) -> Array:
-    below = np.ascontiguousarray(rankdata(values, "min", axis=0).T) - 1
-    n, tied = len(values), top_ranks(values).T - below
-    shares = (((n * point[:, None] - below) / tied).clip(0, 1) for point in points)
-    return np.array([share.prod(axis=0).mean() for share in shares])
+def _share_below(values: Array, points: Array) -> Array:
+    """Count the rows below each point, as those in a large cube whose top corner it is."""
+    n = len(values)
+    chance = np.random.default_rng(0).random(values.shape)
+    ranks = np.lexsort((chance, values), axis=0).argsort(axis=0) + 0.5
+    return KDTree(ranks, metric="chebyshev").query_radius(n * points - n, n, count_only=True) / n
 
 
 def tail_concentration(X: Data, levels: Any = None) -> pd.DataFrame:
@@ -141,7 +143,7 @@ def chi_plot_points(X: Data) -> pd.DataFrame:
     DataFrame
         For each row, ``chi`` is the correlation of the 2 × 2 table that splits the other rows at
         it, and ``lambda`` its signed distance from the medians. Rows at the very edge are left out.
-        ``limit`` bounds about 95% of the chi under independence.
+        ``limit`` is the customary band, which holds over 90% of the chi under independence.
     """
     ranks = top_ranks(complete_rows(X, "A chi plot"))
     others = len(ranks) - 1
