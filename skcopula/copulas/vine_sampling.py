@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 from skcopula._typing import Array
 from skcopula.copulas.vine_edge import Bounds, Conditionals, Edge
@@ -16,8 +16,8 @@ Columns: TypeAlias = dict[int, Array]
 Coarsen: TypeAlias = Callable[[int, Array], Bounds]
 
 _ATOM_SHARE = 0.05
-_FRESH_STARTS = 20
-_STEPS_PER_COLUMN = 50
+_STARTS = 80
+_STEPS_PER_COLUMN = 60
 
 
 def draw(
@@ -95,15 +95,34 @@ def _posterior_levels(
         _, known = walk(head, coarsen, dict(zip(free, ndtr(scores), strict=True)), held)
         return sum((edge.loglik(known) for edge in weighing), np.zeros(n))
 
-    scores, current, stride = np.zeros((len(free), n)), np.full(n, -np.inf), np.full(n, 0.5)
-    n_steps = _STEPS_PER_COLUMN * (len(free) + 1)
-    for step in range(-_FRESH_STARTS, n_steps):
-        fresh = step < 0 or step % 5 == 0  # a leap now and then reaches other modes
-        size = 1.0 if fresh else stride
-        proposed = np.sqrt(1 - size**2) * scores + size * rng.standard_normal(scores.shape)
+    scores, current = _resampled_start(loglik, (len(free), n), rng)
+    stride, n_steps = np.full(n, 0.5), _STEPS_PER_COLUMN * len(free)
+    for step in range(n_steps):
+        proposed = np.sqrt(1 - stride**2) * scores + stride * rng.standard_normal(scores.shape)
         reached = loglik(proposed)
         accepted = reached + rng.standard_exponential(n) > current
         scores, current = np.where(accepted, proposed, scores), np.where(accepted, reached, current)
-        if not fresh and step < n_steps // 2:  # afterwards the stride is fixed, as validity needs
-            stride = np.minimum(stride * np.where(accepted, 1.25, 0.88), 0.95)
+        if step < n_steps // 2:  # afterwards the stride is fixed, as validity needs
+            stride = np.minimum(stride * np.where(accepted, 1.3, 0.85), 0.95)
     return dict(zip(free, ndtr(scores), strict=True))
+
+
+def _resampled_start(
+    loglik: Callable[[Array], Array], shape: tuple[int, int], rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Pick each chain's start by weight from a wide Latin hypercube, which weighs distant modes."""
+    n_free, n = shape
+    spread, shift = 1 + 2 / n_free, rng.random(shape)
+    scores, current, best = np.zeros(shape), np.full(n, -np.inf), np.full(n, -np.inf)
+    for strata in rng.permuted(np.tile(np.arange(_STARTS), (n_free, 1)), axis=1).T:
+        standard = ndtri((strata[:, None] + shift) / _STARTS)
+        reached = loglik(spread * standard)
+        # The greatest log-weight plus Gumbel noise is a draw in proportion to the weights.
+        key = reached + (1 - spread**2) / 2 * (standard**2).sum(axis=0) + rng.gumbel(size=n)
+        better = key > best
+        scores, current = (
+            np.where(better, spread * standard, scores),
+            np.where(better, reached, current),
+        )
+        best = np.fmax(key, best)
+    return scores, current

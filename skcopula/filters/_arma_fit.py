@@ -14,7 +14,7 @@ from skcopula.filters._process import Order, Process, largest_root, state_size
 
 _MAX_ITERATIONS = 200
 _TOLERANCE = 1e-5  # of the gain in log-likelihood that a further step promises
-_UNIT_ROOT = 1 - 1e-6
+_UNIT_ROOT = 1 - 2e-7  # just short of where the stationary state can no longer be computed
 
 
 def values_needed(order: Order) -> int:
@@ -44,6 +44,10 @@ class Series:
         """Return a fit's log-likelihood in the column's own units."""
         return float(-fit.loss - self.n_obs * np.log(self.scale * np.sqrt(2 * np.pi * np.e)))
 
+    def handicap(self, fit: Fit) -> float:
+        """Return the log-likelihood by which a failed fit must lead: a tenth off the residuals."""
+        return 0.0 if fit.converged else 0.1 * self.n_obs
+
     def fit_up_to(self, max_order: Order) -> dict[Order, Fit]:
         """Fit every order up to a largest one for which there are values enough."""
         fits: dict[Order, Fit] = {}
@@ -69,11 +73,14 @@ class Series:
                 nested, added = smaller[p - 1, q], p
             starts.insert(0, np.insert(nested.params, added, 0.0))
         for start in starts:
-            best = min(best, likelihood.minimise(start, best), key=lambda fit: fit.loss)
+            best = min(
+                best,
+                likelihood.minimise(start, best),
+                key=lambda fit: fit.loss + self.handicap(fit),
+            )
         process = Process.from_vector(best.params, order)
         if largest_root(process.ma) > 1:
             best.params[1 + p :] = _invertible(process.ma)
-        best.converged &= largest_root(-process.ar) < _UNIT_ROOT
         return best
 
     @cached_property
@@ -123,7 +130,7 @@ class Likelihood:
     def __init__(self, series: Series, order: Order) -> None:
         p, q = order
         r = state_size(order)
-        self.series, self.shape = series, (0,) * r
+        self.series, self.p, self.shape = series, p, (0,) * r
         self.model = np.zeros(1 + 2 * r)
         self.free = np.array([*range(1 + p), *range(1 + r, 1 + r + q)])
         self.work = np.empty((p + q + 3, len(series.values)))
@@ -152,7 +159,7 @@ class Likelihood:
                 continue
             promised = 0.5 * (damping * step - gradient) @ step
             if promised < _TOLERANCE:
-                return Fit(params, loss, True)
+                return Fit(params, loss, largest_root(-params[1 : 1 + self.p]) < _UNIT_ROOT)
             if rival and _heads_for(rival, params + step, loss, promised):
                 return rival
             new_loss, new_gradient, curvature = self(params + step, loss)
@@ -188,8 +195,7 @@ class Likelihood:
 
 def _heads_for(rival: Fit, target: Array, loss: float, promised: float) -> bool:
     return bool(
-        rival.converged
-        and promised < 0.5
+        promised < 0.5
         and rival.loss <= loss < rival.loss + promised + 0.05
         and np.abs(target - rival.params).max() < 0.03
     )

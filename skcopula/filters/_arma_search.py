@@ -37,7 +37,7 @@ def fit_column(
         )
     fits = {order: series.fit(order)} if order else series.fit_up_to(max_order)
     tried = [{"column": name, **_scores(series, *item)} for item in fits.items()]
-    tried.sort(key=lambda row: (not row["converged"], row[criterion]))
+    tried.sort(key=lambda row: row[criterion] + 2 * series.handicap(fits[row["p"], row["q"]]))
     order = tried[0]["p"], tried[0]["q"]
     fit = fits[order]
     if not fit.converged:

@@ -11,7 +11,7 @@ from skcopula._calendar import Timeline, date_range, step_numbers, timeline
 from skcopula._input import Table, has_zero_mass
 from skcopula._typing import Array, Data
 from skcopula.filters._base import BaseFilter, read_dates
-from skcopula.filters._process import Filtered, Order, Process
+from skcopula.filters._process import LONGEST_MEMORY, Filtered, Order, Process
 from skcopula.filters._zero_map import ZeroMap
 
 _LONG_RUN = 1_000_000  # steps; a shorter run leaves the mean of mapped rain some percent off
@@ -114,7 +114,8 @@ class FittedARMA(BaseFilter):
             Residuals for consecutive steps.
         history : array, Series or DataFrame, optional
             Data that the paths continue; it may have gaps, also at its end. Without it they start
-            from the mean.
+            from the mean, except that over 20,000 steps of a model with a longer memory than that
+            start from the end of the training data.
         dates : DatetimeIndex of length n_steps, optional
             With them, the map is onto the record of the same calendar month.
 
@@ -132,10 +133,20 @@ class FittedARMA(BaseFilter):
         states = self._states_after(history, by_month=months is not None)
         values = np.empty(paths.shape)
         for j, process in enumerate(self._processes):
+            if history is None:
+                states[j] = self._free_start(j, paths.shape[1])
             linear = process.simulate(paths[:, :, j], states[j])
             zero_map = self._zero_maps.get(j)
             values[:, :, j] = zero_map.to_record(linear, months) if zero_map else linear
         return values if many else table.wrap(values[0])
+
+    def _free_start(self, j: int, n_steps: int) -> Array:
+        """Return the state in which a column's paths start if they continue nothing."""
+        process = self._processes[j]
+        if n_steps > process.memory() == LONGEST_MEMORY:
+            # Roots this slow mimic the seasons, and no burn-in would raise them from the mean.
+            return process.run(self._record[:, j]).state
+        return process.mean_state()
 
     def _states_after(self, history: Data, by_month: bool) -> list[Array]:
         """Return the states of the linear simulation at the end of a history."""
@@ -196,7 +207,7 @@ class FittedARMA(BaseFilter):
         process, months = self._processes[j], None
         if self._start is not None and self._step is not None:
             months = _months(date_range(self._start, len(self._record), self._step))
-        run = process.simulate(shocks[None], process.mean_state())[0]
+        run = process.simulate(shocks[None], self._free_start(j, len(shocks)))[0]
         return ZeroMap(run, run_months, self._record[:, j], months)
 
 

@@ -54,6 +54,7 @@ def run_filter(
     r = len(shape)
     ar, ma = carray(_scratch(shape), r), carray(_scratch(shape), r)
     s, first = carray(_scratch(shape), r), carray(_scratch(shape), r)
+    gain, feedback = carray(_scratch(shape), r), carray(_scratch(shape), r)
     cov = carray(_scratch(shape), (r, r))
     mean = model[0]
     for i in range(r):
@@ -63,54 +64,50 @@ def run_filter(
 
     known, log_sum, product = False, 0.0, 1.0
     for t in range(len(source)):
-        given = source[t]
+        given, head = source[t], s[0]
         missing = np.isnan(given)
-        variance, sd = 1.0, 1.0
+        variance, precision, shrink = 1.0, 1.0, 1.0
         if not known:
             variance += cov[0, 0]
-            sd = np.sqrt(variance)
+            precision = 1 / variance
+            shrink = np.sqrt(precision)
         if missing:
-            value, error = s[0], 0.0
-            target[t] = np.nan
+            value, target[t] = head, np.nan
         elif invert:
-            error = given * sd
-            value = s[0] + error
+            value = head + given / shrink
             target[t] = mean + value
         else:
             value = given - mean
-            error = value - s[0]
-            target[t] = error if known else error / sd
+            target[t] = (value - head) * shrink
         variances[t] = variance
 
-        if missing or not known:
-            if not missing:  # condition the state on the value
-                product *= variance
-                if product > 1e100:
-                    log_sum, product = log_sum + np.log(product), 1.0
-                for i in range(r):
-                    first[i] = cov[0, i]
-                for i in range(r):
-                    gain = first[i] / variance
-                    s[i] += gain * error
-                    for j in range(i, r):
-                        cov[i, j] -= gain * first[j]
-            # Advance the covariance, of which only the upper triangle is kept.
-            corner, trace = cov[0, 0], 0.0
-            for i in range(r):
-                first[i] = cov[0, i + 1] if i + 1 < r else 0.0
-            for i in range(r):
-                for j in range(i, r):
-                    entry = cov[i + 1, j + 1] if j + 1 < r else 0.0
-                    if missing:
-                        entry += (ar[i] + ma[i]) * (ar[j] + ma[j])
-                    a, b = (ar[i], ar[j]) if missing else (-ma[i], -ma[j])
-                    cov[i, j] = entry + a * (b * corner + first[j]) + b * first[i]
-                trace += cov[i, i]
-            known = trace < _KNOWN
-
-        head = s[0]
         for i in range(r):
             s[i] = (s[i + 1] if i + 1 < r else 0.0) + (ar[i] + ma[i]) * value - ma[i] * head
+        if known and not missing:
+            continue
+
+        # The state's error moves up one place, and its head feeds back: through the MA part if
+        # the value was seen, and else through the AR part. `gain` is its covariance with the head.
+        for i in range(r):
+            feedback[i] = ar[i] if missing else -ma[i]
+            first[i] = cov[0, i + 1] if i + 1 < r else 0.0
+            gain[i] = first[i] + feedback[i] * cov[0, 0]
+        trace = 0.0
+        for i in range(r):
+            for j in range(i, r):  # only the upper triangle is kept
+                entry = cov[i + 1, j + 1] if j + 1 < r else 0.0
+                entry += feedback[j] * first[i] + feedback[i] * gain[j]
+                if missing:
+                    cov[i, j] = entry + (ar[i] + ma[i]) * (ar[j] + ma[j])
+                else:
+                    cov[i, j] = entry - gain[i] * gain[j] * precision
+            s[i] += gain[i] * precision * (value - head)
+            trace += cov[i, i]
+        known = trace < _KNOWN
+        if not missing:
+            product *= variance
+            if product > 1e100:
+                log_sum, product = log_sum + np.log(product), 1.0
 
     for i in range(r):
         state[0, i] = s[i]

@@ -10,7 +10,7 @@ from skcopula._typing import Array
 Order: TypeAlias = tuple[int, int]
 
 _FORGOTTEN = 1e-4  # of a shock's effect
-_LONGEST_MEMORY = 20_000
+LONGEST_MEMORY = 20_000
 
 
 def state_size(order: Order) -> int:
@@ -90,4 +90,4 @@ class Process:
         """Return the number of steps after which a simulation has forgotten its start."""
         root = largest_root(-self.ar)
         decay = np.log(_FORGOTTEN) / np.log(root) if 0 < root < 1 else 0
-        return int(min(np.ceil(decay) + len(self.ar) + len(self.ma), _LONGEST_MEMORY))
+        return int(min(np.ceil(decay) + len(self.ar) + len(self.ma), LONGEST_MEMORY))

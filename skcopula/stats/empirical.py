@@ -1,9 +1,11 @@
 """The empirical copula, and the measures and plots of dependence that are read from ranks."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 from sklearn.neighbors import KDTree
 
 from skcopula._input import read_table
@@ -45,17 +47,24 @@ def empirical_copula(X: Data, points: Data) -> Array:
 
 
 def _checkerboard(values: Array, points: Array) -> Array:
-    """Interpolate between the counts at the corners of the cell of ranks around each point."""
     ranks, n = top_ranks(values), len(values)
+    edges = (np.append(0, np.flatnonzero(np.bincount(column))) for column in ranks.T)
+    cells = [np.column_stack([edge[:-1], edge[1:]]) for edge in edges]
+    return _interpolate(lambda at: count_below(ranks, at.astype(np.int64)), cells, n * points) / n
+
+
+def _interpolate(cdf: Callable[[Array], Array], cells: list[Array], points: Array) -> Array:
+    """Evaluate a bivariate function, made linear within each column's (lower, upper) cells."""
     sides = []
-    for column, position in zip(ranks.T, n * points.T, strict=True):
-        edges = np.append(0, np.flatnonzero(np.bincount(column)))
-        cell = np.searchsorted(edges, position).clip(1)
-        share = (position - edges[cell - 1]) / (edges[cell] - edges[cell - 1])
-        sides.append([(edges[cell - 1], 1 - share), (edges[cell], share)])
+    for bounds, x in zip(cells, points.T, strict=True):
+        beyond = np.vstack([bounds, [np.inf, np.inf]])
+        low, high = beyond[np.searchsorted(beyond[:, 1], x)].T
+        low, high = np.where(low <= x, [low, high], x)
+        share = (x - low) / np.where(high > low, high - low, 1)
+        sides.append([(low, 1 - share), (high, share)])
     corners = [(np.column_stack([x, y]), a * b) for x, a in sides[0] for y, b in sides[1]]
-    limits, shares = zip(*corners, strict=True)
-    return (count_below(ranks, np.vstack(limits)).reshape(4, -1) * shares).sum(axis=0) / n
+    places, shares = zip(*corners, strict=True)
+    return (cdf(np.vstack(places)).reshape(4, -1) * shares).sum(axis=0)
 
 
 def _share_below(values: Array, points: Array) -> Array:
@@ -72,7 +81,8 @@ def tail_concentration(X: Data, levels: Any = None) -> pd.DataFrame:
     Parameters
     ----------
     X : array or DataFrame of two columns, or a fitted bivariate copula
-        Data may be in any units.
+        Data may be in any units. Dry days are spread evenly over their probabilities, for a copula
+        fitted to them too, so that the two can be compared.
     levels : array-like, optional
         The shares q of each column that count as extreme; by default 0.01, 0.02, ..., 0.5.
 
@@ -86,7 +96,10 @@ def tail_concentration(X: Data, levels: Any = None) -> pd.DataFrame:
     if not (q.size and np.all((q > 0) & (q < 1))):
         raise ValueError(f"A level must be a share of the rows, between 0 and 1; got {levels!r}.")
     points = np.vstack([np.column_stack([u, v]) for u in (q, 1 - q) for v in (q, 1 - q)])
-    below = X.cdf(points) if hasattr(X, "fit") else empirical_copula(_pair(X), points)
+    if isinstance(X, BaseEstimator):
+        below = _interpolate(X.cdf, [masses[:, 1:] for masses in X.masses_], points)
+    else:
+        below = empirical_copula(_pair(X), points)
     low_low, low_high, high_low, high_high = np.reshape(below, (4, -1))
     masses = [low_low, q - low_high, q - high_low, 2 * q - 1 + high_high]
     return pd.DataFrame((masses / q).clip(0, 1).T, pd.Index(q, name="level"), CORNERS)

@@ -49,9 +49,8 @@ def main():
     parser.add_argument("--bootstrap", type=int, default=99)
     parser.add_argument("--jobs", type=int, default=1)
     args = parser.parse_args()
-    print(
-        f"n = {N}, {args.samples} samples\n\n| Truth | Tested | Zeros | Rejected |\n|---|---|---|---|"
-    )
+    print(f"n = {N}, {args.samples} samples\n")
+    print("| Truth | Tested | Zeros | Rejected |\n|---|---|---|---|")
     for number, case in enumerate(CASES):
         tasks = [(*case, (number, seed), args.bootstrap) for seed in range(args.samples)]
         share = np.mean(list(run_tasks(rejects, tasks, args.jobs)))

@@ -183,12 +183,24 @@ def test_an_overdifferenced_series_stays_invertible():
     assert -1 <= model.params_[0]["ma1"] < -0.98 and model.converged_
 
 
-def test_a_failed_order_warns_alone_and_is_silent_in_a_search():
+def test_a_fit_that_ends_on_a_unit_root_warns():
     wave = np.sin(np.arange(300.0) / 3)[:, None]
     with pytest.warns(ConvergenceWarning, match="'x0'.*SeasonalScaler"):
         assert not ARMAFilter((2, 0)).fit(wave).converged_
-    model = ARMAFilter().fit(wave)
+
+
+def test_a_search_passes_silently_over_orders_that_fail(monkeypatch):
+    monkeypatch.setattr("skcopula.filters._arma_fit._MAX_ITERATIONS", 4)
+    model = ARMAFilter().fit(arma())
     assert model.converged_ and not model.results_["converged"].all()
+
+
+def test_roots_that_mimic_the_seasons_keep_their_size_in_a_long_simulation():
+    X = arma(4000, ar=(0.6,), ma=())
+    X["x"] += 10 * np.sin(np.arange(4000) / 10)
+    model = ARMAFilter().fit(X)
+    assert model.memory_ == 20_000
+    assert model.simulate(resampled(model, X, 25_000)).std() == pytest.approx(X["x"].std(), rel=0.2)
 
 
 @pytest.mark.parametrize(

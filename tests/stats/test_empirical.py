@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.stats import rankdata
 
-from skcopula import RotatedCopula
+from skcopula import EmpiricalCDF, RotatedCopula
 from skcopula.stats import (
     chi_plot_points,
     empirical_copula,
@@ -52,6 +52,12 @@ def test_dry_days_are_not_mistaken_for_tail_dependence():
     X = np.random.default_rng(0).normal(size=(5000, 2)).clip(0.5)
     assert_allclose(empirical_tail_dependence(X, 0.05), 0.05, atol=0.03)
     assert_allclose(*kendall_plot_points(X).to_numpy().T[:, 2500:], atol=0.05)
+
+
+def test_a_fit_to_dry_days_is_compared_on_the_same_terms():
+    U = EmpiricalCDF().fit_transform(CLAYTON.sample(20_000, random_state=0).clip([0.7, 0]))
+    fitted = RotatedCopula("clayton").fit(U)
+    assert_allclose(tail_concentration(U)[4:], tail_concentration(fitted)[4:], atol=0.04)
 
 
 def test_kendall_plot_follows_the_known_distributions():
