@@ -9,12 +9,12 @@ from skcopula._typing import Data
 _WHO = "A contract"
 
 
-def read_rain(data: Data, column: str = "prcp") -> Table:
-    """Return daily rain on a full calendar: `column` if the data has it, else every column."""
+def read_rain(data: Data) -> Table:
+    """Return daily rain on a full calendar: the column "prcp", or else every column."""
     table = read_table(data)
     dates = table.require_dates(_WHO)
-    if column in table.names and table.columns is not None:
-        position = [table.names.index(column)]
+    if "prcp" in table.names and table.columns is not None:
+        position = [table.names.index("prcp")]
         table = Table(table.values[:, position], table.columns[position], table.index)
     if np.fmin.reduce(table.values, axis=None) < 0:
         row, site = np.argwhere(table.values < 0)[0]

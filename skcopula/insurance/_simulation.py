@@ -2,13 +2,15 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from skcopula._dekads import PER_YEAR, dekad_start, dekad_sums, year_of
-from skcopula._random import as_generator
+from skcopula._parallel import run_tasks
+from skcopula._random import as_generator, spawn_seeds
 from skcopula._typing import Array, Data
 from skcopula.insurance.contract import IndexContract
 from skcopula.weather._covariates import DatedCovariates
@@ -56,18 +58,25 @@ class SeasonSimulator:
 
     columns: list[str]  # of the generator
     contracts: Mapping[str, IndexContract]
-    n_seasons: int
     given: Mapping[str, float] | DatedScenario | None
 
-    def __call__(self, task: tuple[Any, int]) -> list[Array]:
-        """Return each site's seasons, for a generator and a seed."""
+    def run(
+        self, members: list[Any], n_seasons: int, seed: int, n_jobs: int | None, verbose: bool
+    ) -> dict[str, Array]:
+        """Share the seasons among generators; return each site's as (year, member, 1 + phase)."""
+        share = partial(self._share, -(-n_seasons // len(members)))
+        tasks = list(zip(members, spawn_seeds(seed, len(members)), strict=True))
+        by_site = zip(*run_tasks(share, tasks, n_jobs, verbose), strict=True)
+        return {site: np.stack(runs, 1) for site, runs in zip(self.contracts, by_site, strict=True)}
+
+    def _share(self, n_seasons: int, task: tuple[Any, int]) -> list[Array]:
         generator, rng = task[0], as_generator(task[1])
         most = max(_SITE_YEARS_AT_ONCE // len(self.columns), 10)
-        sizes = (min(most, self.n_seasons - done) for done in range(0, self.n_seasons, most))
-        pieces = [self._run(generator, size, rng) for size in sizes]
+        sizes = (min(most, n_seasons - done) for done in range(0, n_seasons, most))
+        pieces = [self._piece(generator, size, rng) for size in sizes]
         return [np.concatenate(site) for site in zip(*pieces, strict=True)]
 
-    def _run(self, generator: Any, n_seasons: int, rng: np.random.Generator) -> list[Array]:
+    def _piece(self, generator: Any, n_seasons: int, rng: np.random.Generator) -> list[Array]:
         stride, covariates = 1, self.given
         if isinstance(self.given, DatedScenario):
             stride, covariates = self.given.stride, self.given.draw(n_seasons, rng)

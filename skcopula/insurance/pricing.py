@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,10 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
-from skcopula._input import Table, as_frame, check_count, read_table
+from skcopula._input import Table, as_frame, check_count, has_zero_mass, read_table
 from skcopula._memory import check_size
-from skcopula._parallel import run_tasks
 from skcopula._random import spawn_seeds
-from skcopula._typing import Array, Data, Seed
+from skcopula._typing import Data, Seed
 from skcopula.insurance._rain import read_rain
 from skcopula.insurance._simulation import DatedScenario, SeasonSimulator
 from skcopula.insurance.contract import IndexContract
@@ -104,23 +104,18 @@ def price(
     check_size(3 * n_years * sum(len(c.phases) + 1 for c in contracts.values()), "This quote")
 
     fit_seed, seed, check_seed = spawn_seeds(random_state, 3)
-    options = {"n_jobs": n_jobs, "verbose": verbose}
+    options: dict[str, Any] = {"n_jobs": n_jobs, "verbose": verbose}
     generator = _fit(generator, record, covariates, n_refits, fit_seed, options)
-    members, columns = members_of(generator), column_names(record.columns)
+    members = members_of(generator)
     if not (given is None or isinstance(given, Mapping)):
         given = DatedScenario(given, members[0].covariate_names_, contracts.values())
 
-    def simulate(n_seasons: int, given: Data, seed: int) -> dict[str, Array]:
-        simulator = SeasonSimulator(columns, contracts, -(-n_seasons // len(members)), given)
-        tasks = list(zip(members, spawn_seeds(seed, len(members)), strict=True))
-        by_site = zip(*run_tasks(simulator, tasks, n_jobs, verbose), strict=True)
-        return {site: np.stack(runs, 1) for site, runs in zip(contracts, by_site, strict=True)}
-
-    record_years = int(np.count_nonzero(~np.isnan(rain.values).all(axis=1))) // 365
-    least = _RECORDS_FOR_EACH_REFIT * max(record_years, 1) * len(members) * (len(members) > 1)
-    simulated = simulate(max(n_years, least, _SEASONS_FOR_CHECKS), given, seed)
-    # The record holds all kinds of year, so a scenario's seasons cannot be checked against it.
-    usual = simulated if given is None else simulate(_SEASONS_FOR_CHECKS, None, check_seed)
+    simulator = SeasonSimulator(column_names(record.columns), contracts, given)
+    n_seasons = max(n_years, _least_seasons(rain, len(members)))
+    simulated = usual = simulator.run(members, n_seasons, seed, **options)
+    if given is not None:  # the record holds all kinds of year, and is checked against those
+        simulator = replace(simulator, given=None)
+        usual = simulator.run(members, _SEASONS_FOR_CHECKS, check_seed, **options)
     recorded = {}
     for site, terms in contracts.items():
         years, seasons = terms._recorded_seasons(rain)
@@ -155,11 +150,21 @@ def _read(record: Data, covariates: Data, generator: Any) -> tuple[pd.DataFrame,
         record = own_columns(model, record)
         read_table(record, model)
         covariates = own_covariates(model) if covariates is None else covariates
-    # A generator of several variables names its column of rain, and needs the others too.
-    name = getattr(getattr(generator, "generator", generator), "rain", None)
-    rain = read_rain(record, name if isinstance(name, str) else "prcp")
-    whole = is_fitted(generator) or isinstance(name, str)
-    return record if whole else record[rain.columns], covariates, rain
+    single = getattr(generator, "generator", generator)
+    if hasattr(single, "rain"):  # it models other variables too, and knows which is which
+        return (
+            record,
+            covariates,
+            read_rain(record.loc[:, single._rain_columns(read_table(record))]),
+        )
+    rain = read_rain(record)
+    like_rain = np.array([has_zero_mass(column) for column in rain.values.T])
+    if like_rain.any() and not like_rain.all():
+        raise ValueError(
+            f"Column {rain.names[like_rain.argmin()]!r} has no dry days, so it is no gauge to "
+            'insure. Leave it out, or name the column of rain "prcp".'
+        )
+    return record if is_fitted(generator) else record[rain.columns], covariates, rain
 
 
 def _fit(
@@ -184,6 +189,12 @@ def _fit(
     if getattr(generator, "random_state", 0) is None:
         generator.set_params(random_state=seed % 2**32)
     return generator.fit(record, covariates=covariates)
+
+
+def _least_seasons(rain: Table, n_members: int) -> int:
+    years = int(np.count_nonzero(~np.isnan(rain.values).all(axis=1))) // 365 + 1
+    for_refits = _RECORDS_FOR_EACH_REFIT * years * n_members if n_members > 1 else 0
+    return max(for_refits, _SEASONS_FOR_CHECKS)
 
 
 def _read_policies(policies: Mapping[Any, float], contracts: Mapping[str, Any]) -> dict[str, float]:

@@ -25,9 +25,9 @@ def station(name, shared=SHARED):
     return rain, replace(draft, phases=[Phase(3, level, level / 3, 100) for level in triggers])
 
 
-def compare(rain, contract, generator, n_simulations):
+def compare(rain, contract, generator, n_simulations, n_refits=100):
     """Return the quote, the rows of its phase sums' sds, and the error of the mean onset."""
-    quote = price(contract, rain, generator, random_state=0)
+    quote = price(contract, rain, generator, random_state=0, n_refits=n_refits)
     result = check_simulation(
         generator, rain, contract, n_simulations=n_simulations, random_state=0
     )

@@ -190,6 +190,7 @@ def test_every_form_of_a_record_pays_the_same():
         rain.set_axis(rain.index.strftime("%Y-%m-%d")),
         rain.to_period("D"),
         record.reset_index(),
+        rain.reindex(pd.date_range("1990", "2000", freq="h", inclusive="left"), fill_value=0),
         pl.DataFrame({"date": rain.index.to_numpy("M8[ms]"), "rain": rain.to_numpy()}),
     ]
     for form in forms:

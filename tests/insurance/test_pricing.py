@@ -11,7 +11,7 @@ from sklearn.frozen import FrozenEstimator
 
 from skcopula.datasets import load_fort_collins
 from skcopula.insurance import IndexContract, Phase, price, solve_triggers
-from skcopula.weather import BootstrapEnsemble, GLMRainfall, check_simulation
+from skcopula.weather import BootstrapEnsemble, GLMRainfall, WeatherGenerator, check_simulation
 from skcopula.weather.base import BaseGenerator
 from tests.helpers import reloaded
 
@@ -157,6 +157,14 @@ def test_seasons_across_new_year_are_all_complete(rain):
     assert found.expected_payout == pytest.approx(directly.mean(), abs=4 * directly.sem())
 
 
+def test_a_generator_with_temperature_insures_only_its_rain():
+    record = load_fort_collins()["1992":][["tmax", "prcp"]].rename(columns={"prcp": "gauge"})
+    found = exact(CROP, record, 2000, WeatherGenerator(rain="gauge"))
+    assert list(found.contracts) == ["gauge"]
+    alone = exact(CROP, record["gauge"], 2000, GLMRainfall())
+    assert found.expected_payout == pytest.approx(alone.expected_payout, rel=0.3)
+
+
 def test_a_price_given_covariates():
     record = normal_record()
     oni = pd.Series(
@@ -263,6 +271,10 @@ def test_memory_holds_seasons_and_never_all_the_days():
         (lambda q: exact(policies={"elsewhere": 2}), "'elsewhere'"),
         (lambda q: exact(given={"oni": 1}), "needs a model with covariates"),
         (lambda q: exact(covariates={"oni": 1}), "pass given="),
+        (
+            lambda q: exact(record=load_fort_collins().abs().add([0, 1, 1]).add_suffix("_1")),
+            "'tmax_1'",
+        ),
         (lambda q: price(MAY, normal_record(), n_refits=1), "at least 2"),
         (lambda q: q.quantile(99), "range"),
         (lambda q: q.reprice(CROP), "needs other seasons"),
