@@ -1,0 +1,285 @@
+"""Daily rain driven by a chain of hidden weather states."""
+
+import calendar
+import warnings
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
+
+from skcopula._input import check_choice, check_count
+from skcopula._parallel import run_tasks
+from skcopula._random import spawn_seeds
+from skcopula._summary import Summary
+from skcopula._typing import Array, Seed
+from skcopula.weather._settings import check_amount
+from skcopula.weather._span import Record
+from skcopula.weather.hmm_base import BaseHMM
+from skcopula.weather.hmm_days import Days
+from skcopula.weather.hmm_em import Run
+from skcopula.weather.hmm_search import Search, year_folds
+
+_N_COMPONENTS = {None: 0, "exponential": 1, "gamma": 1, "mixed_exponential": 2}
+_DAYS_TO_CALL_A_MONTH_RAINLESS = 84
+_DAYS_TO_CALIBRATE = 3 * 365
+_PILOT_YEARS = 4000
+
+
+class HMMRainfall(BaseHMM):
+    """Hidden Markov model of daily rain at one site or many.
+
+    Each day is in one of a few unobserved weather states. A state gives every site a probability
+    of rain and a distribution of its amount, and the sites are independent within it. The moves
+    between states follow multinomial logits in the season and the covariates.
+
+    Parameters
+    ----------
+    n_states : int, "bic" or "cv", default=4
+        The number of states, or how to choose it: by BIC, or by the likelihood of whole years
+        held out in five folds.
+    amounts : {"mixed_exponential", "gamma", "exponential"} or None, default="mixed_exponential"
+        None models occurrence alone, and simulates 1 for a wet day.
+    harmonics : int, default=4
+        Annual harmonics. 0, without covariates, is the homogeneous model.
+    varying_emissions : bool, default=False
+        Let the season and the covariates also change each state's rain, not only its frequency.
+    autoregressive : bool, default=False
+        Let each site's rain depend on whether it was wet there yesterday.
+    calibrate : bool, default=True
+        Whether factors on a seasonal model's simulated amounts supply what a few states lack: the
+        record's mean, monthly means within a standard error, and variance between years. They
+        are no part of the likelihood.
+    threshold : float, default=0.0
+        A day is wet above this many mm. Less is simulated as 0.
+    penalty : float, default=0.1
+        Ridge penalty on all coefficients but the constants. It keeps them finite in seasons that
+        a state never visits. 0 is plain maximum likelihood.
+    max_states : int, default=6
+        The most states that "bic" and "cv" try.
+    n_init : int, default=5
+        Random starts of EM.
+    max_iter : int, default=500
+        Iterations for each start; one is three accelerated steps of EM.
+    tol : float, default=3e-7
+        EM stops when an iteration gains less log-likelihood than this for each day.
+    n_jobs : int, optional
+        Workers that share the numbers of states to try.
+    verbose : bool, default=False
+        Show a progress bar.
+    random_state : int, Generator, RandomState or None, default=0
+        Seeds the starts.
+
+    Attributes
+    ----------
+    n_states_ : int
+        The states are numbered from dry to wet, by their mean rain.
+    wet_probability_, mean_amount_ : ndarray of shape (n_states, n_sites)
+        The share of wet days in each state, and their mean rain, over the record.
+    transition_matrix_ : ndarray of shape (n_states, n_states)
+        The probability of moving from the row's state to the column's, over the record.
+    state_frequency_ : ndarray of shape (12, n_states)
+        The share of each month's days in each state.
+    coef_ : dict of ndarray
+        The parameters: "initial" (probabilities on the record's first day), "transition" (from,
+        to, term: log-odds against staying), "wet" (state, site, term: log-odds), "amount" (state,
+        site, component, term: log of the mean), "log_shape" (state, site, component) and "mixing"
+        (state, site: log-odds of the first component). The terms are a constant, the cosine and
+        sine of each harmonic, the standardised covariates and yesterday's wetness, where used.
+    rainless_months_ : ndarray of shape (12, n_sites)
+        Calendar months that a seasonal model keeps dry, since the record never has rain in them.
+    monthly_factors_ : ndarray of shape (n_sites, 12)
+    yearly_sd_ : ndarray of shape (n_sites,)
+        The standard deviation of the yearly factor's logarithm.
+    loglik_, aic_, bic_ : float
+    n_parameters_, n_obs_, n_iter_ : int
+    history_ : ndarray
+        The log-likelihood less the penalty at each iteration of the best start.
+    converged_ : bool
+    """
+
+    def __init__(
+        self,
+        n_states: int | str = 4,
+        *,
+        amounts: str | None = "mixed_exponential",
+        harmonics: int = 4,
+        varying_emissions: bool = False,
+        autoregressive: bool = False,
+        calibrate: bool = True,
+        threshold: float = 0.0,
+        penalty: float = 0.1,
+        max_states: int = 6,
+        n_init: int = 5,
+        max_iter: int = 500,
+        tol: float = 3e-7,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+        random_state: Seed = 0,
+    ) -> None:
+        self.n_states = n_states
+        self.amounts = amounts
+        self.harmonics = harmonics
+        self.varying_emissions = varying_emissions
+        self.autoregressive = autoregressive
+        self.calibrate = calibrate
+        self.threshold = threshold
+        self.penalty = penalty
+        self.max_states = max_states
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def _fit(self, record: Record) -> None:
+        search, sizes = self._search(), self._sizes()
+        observed = self._note_climate(record)
+        days, folds = self._days(record), []
+        if self.n_states == "cv":
+            folds = [(self._days(record, fold), fold) for fold in year_folds(record.year, observed)]
+        task = partial(_try_size, search, days, folds, record.weights[observed].sum())
+        runs, rows = zip(*run_tasks(task, sizes, self.n_jobs, self.verbose), strict=True)
+        best = int(np.argmin([-row["cv_loglik"] if folds else row["bic"] for row in rows]))
+        self.candidates_ = list(rows)
+        self._adopt(runs[best], search, record, observed)
+        self._warn_of_weaknesses(record, observed)
+
+        n_sites = self.n_features_in_
+        self.monthly_factors_ = np.ones((n_sites, 12))
+        self.yearly_sd_, self.yearly_correlation_ = np.zeros(n_sites), np.eye(n_sites)
+        if self.calibrate and self.harmonics and self.amounts and self.n_obs_ >= _DAYS_TO_CALIBRATE:
+            self._calibrate(record, _PILOT_YEARS, monthly=True)
+
+    def _refit(self, record: Record) -> None:
+        search, observed = self._search(), self._note_climate(record)
+        start = self._model._replace(initial=np.nanmean(self.state_frequency_, axis=0))
+        self._adopt(search.run_from(start, self._days(record), 10), search, record, observed)
+        if self._calibrated:
+            self._calibrate(record, _PILOT_YEARS // 8, monthly=False)
+
+    def _search(self) -> Search:
+        check_choice("amounts", self.amounts, _N_COMPONENTS)
+        check_count("harmonics", self.harmonics, 0)
+        for name in ("varying_emissions", "autoregressive", "calibrate"):
+            check_choice(name, getattr(self, name), (False, True))
+        for name in ("threshold", "penalty", "tol"):
+            check_amount(name, getattr(self, name))
+        limits = check_count("n_init", self.n_init), check_count("max_iter", self.max_iter)
+        seed = spawn_seeds(self.random_state, 1)[0]
+        return Search(_N_COMPONENTS[self.amounts], self.amounts == "gamma", *limits, self.tol, seed)
+
+    def _sizes(self) -> list[int]:
+        if not isinstance(self.n_states, str):
+            return [check_count("n_states", self.n_states)]
+        check_choice("n_states, if not a number,", self.n_states, ("bic", "cv"))
+        return list(range(1, check_count("max_states", self.max_states) + 1))
+
+    def _note_climate(self, record: Record) -> Array:
+        """Note the wet fractions and the rainless months, and return the observed days."""
+        excess, in_month = self._excess(record), np.eye(12)[:, record.month]
+        n_days, n_wet = in_month @ ~np.isnan(excess), in_month @ (excess > 0)
+        if not n_wet.any(axis=0).all():
+            name = record.names[n_wet.any(axis=0).argmin()]
+            raise ValueError(
+                f"Column {name!r} has no day above threshold={self.threshold:g} mm. Lower the "
+                "threshold, or leave the column out."
+            )
+        self.wet_fraction_ = n_wet.sum(axis=0) / np.maximum(n_days.sum(axis=0), 1)
+        rainless = (n_wet == 0) & (n_days >= _DAYS_TO_CALL_A_MONTH_RAINLESS)
+        self.rainless_months_ = rainless & (self.harmonics > 0)
+        return np.isfinite(excess).sum(axis=1) > 0
+
+    def _adopt(self, run: Run, search: Search, record: Record, observed: Array) -> None:
+        """Set the fitted attributes, with the states ordered from dry to wet."""
+        found, excess = run.inference, self._excess(record)
+        share = found.probabilities * (record.weights * observed)[:, None] + 1e-12
+        n_days, n_wet = share.T @ ~np.isnan(excess), share.T @ (excess > 0)
+        total = share.T @ np.where(excess > 0, record.values if self.amounts else 1, 0)
+        n_days, n_wet = np.maximum(n_days, 1e-300), np.maximum(n_wet, 1e-300)
+        order = np.argsort((total / n_days).mean(axis=1), kind="stable")
+        self._model = found.model.reordered(order)
+        self.coef_, self.n_states_ = self._model._asdict(), len(order)
+        self.wet_probability_, self.mean_amount_ = (n_wet / n_days)[order], (total / n_wet)[order]
+        self.transition_matrix_ = _rows_to_one(found.moves.sum(axis=0)[np.ix_(order, order)])
+        self.state_frequency_ = _rows_to_one(np.eye(12)[:, record.month] @ share[:, order])
+        self.state_frequency_[np.bincount(record.month, observed, 12) == 0] = np.nan
+
+        self.loglik_, self.n_obs_ = found.loglik, int(observed.sum())
+        self.n_parameters_ = search.n_parameters(found.model)
+        n_obs = record.weights[observed].sum()
+        self.aic_, self.bic_ = _criteria(self.loglik_, self.n_parameters_, n_obs)
+        self.history_, self.n_iter_ = np.array(run.history), len(run.history) - 1
+        self.converged_ = run.converged
+        if not run.converged:
+            message = f"EM was still climbing after max_iter={self.max_iter}. Raise max_iter."
+            warnings.warn(message, ConvergenceWarning, stacklevel=4)
+
+    def _warn_of_weaknesses(self, record: Record, observed: Array) -> None:
+        likeliest = self._infer(record).probabilities[observed].argmax(axis=1)
+        if empty := sorted(set(range(self.n_states_)) - set(likeliest.tolist())):
+            warnings.warn(
+                f"The states {empty} are empty: on no day are they the likeliest. The record "
+                f"supports fewer than {self.n_states_}; lower n_states, or set it to 'bic'.",
+                ConvergenceWarning,
+                stacklevel=4,
+            )
+        unseen = np.flatnonzero(np.isnan(self.state_frequency_[:, 0])).tolist()
+        if self.harmonics and unseen:
+            warnings.warn(
+                f"The record has no day in {', '.join(calendar.month_abbr[m + 1] for m in unseen)}"
+                ", so simulations of that time are guesses. For one season, set harmonics=0.",
+                stacklevel=4,
+            )
+
+    @property
+    def results_(self) -> pd.DataFrame:
+        """The numbers of states that were tried, with their likelihoods and criteria."""
+        return pd.DataFrame(self.candidates_).set_index("n_states")
+
+    def summary(self) -> Summary:
+        """Report the states, the moves between them and the fit."""
+        check_is_fitted(self)
+        states = pd.DataFrame(
+            {
+                "share of days": np.nanmean(self.state_frequency_, axis=0),
+                "mean stay (days)": 1 / np.maximum(1 - np.diag(self.transition_matrix_), 1e-9),
+                "wet probability": self.wet_probability_.mean(axis=1),
+            }
+        ).rename_axis("state")
+        if self.amounts:
+            states["mm on a wet day"] = self.mean_amount_.mean(axis=1)
+        return Summary(
+            f"Hidden Markov model with {self.n_states_} states",
+            f"{self.n_obs_:,} days at {self.n_features_in_} site(s). Log-likelihood "
+            f"{self.loglik_:.2f}, {self.n_parameters_} parameters, BIC {self.bic_:.2f}.",
+            "" if self.converged_ else "EM did not converge.",
+            ("States, averaged over sites", states.round(4)),
+            ("Transitions", pd.DataFrame(self.transition_matrix_.round(3)).rename_axis("from")),
+            ("Candidates", self.results_) if len(self.candidates_) > 1 else "",
+        )
+
+
+def _try_size(
+    search: Search, days: Days, folds: list[tuple[Days, Array]], n_obs: float, n_states: int
+) -> tuple[Run, dict[str, Any]]:
+    run = search.best_run(days, n_states)
+    loglik, n_parameters = run.inference.loglik, search.n_parameters(run.inference.model)
+    aic, bic = _criteria(loglik, n_parameters, n_obs)
+    row = {"n_states": n_states, "loglik": loglik, "n_parameters": n_parameters}
+    row |= {"aic": aic, "bic": bic, "converged": run.converged}
+    return run, row | (
+        {"cv_loglik": search.held_out_loglik(days, folds, n_states)} if folds else {}
+    )
+
+
+def _criteria(loglik: float, n_parameters: int, n_obs: float) -> tuple[float, float]:
+    return 2 * n_parameters - 2 * loglik, float(n_parameters * np.log(n_obs) - 2 * loglik)
+
+
+def _rows_to_one(counts: Array) -> Array:
+    counts = counts + 1e-300
+    return counts / counts.sum(axis=1, keepdims=True)

@@ -1,0 +1,139 @@
+"""What a fitted hidden-state model does: infer states, score days and simulate."""
+
+from functools import cached_property, reduce
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from skcopula._typing import Array, Data
+from skcopula.weather._calibration import Totals, yearly_factors
+from skcopula.weather._span import Record, Span
+from skcopula.weather.base import BaseGenerator
+from skcopula.weather.hmm_days import Days, compress, day_terms
+from skcopula.weather.hmm_em import Inference, Parameters, transition_matrices
+from skcopula.weather.hmm_regression import Design
+
+_RAIN_IN_A_RAINLESS_MONTH = 1e-4  # the factor on its density, so that a new record has a score
+
+
+class BaseHMM(BaseGenerator):
+    """The use of a hidden-state model; `HMMRainfall` adds its settings and its fit."""
+
+    amounts: str | None
+    harmonics: int
+    varying_emissions: bool
+    autoregressive: bool
+    threshold: float
+    penalty: float
+
+    coef_: dict[str, Array]
+    rainless_months_: Array
+    monthly_factors_: Array
+    wet_fraction_: Array
+
+    @cached_property
+    def _model(self) -> Parameters:
+        return Parameters(**self.coef_)
+
+    def predict(self, record: Data, covariates: Data = None) -> pd.Series:
+        """Return the most likely sequence of states (Viterbi's path), 0 being the driest.
+
+        Parameters
+        ----------
+        record : Series or DataFrame
+        covariates : Series or DataFrame, optional
+            Needed if the model was fitted with covariates that are not columns of the record.
+        """
+        record, table, positions = self._read(record, covariates)
+        return pd.Series(self._infer(record).path()[positions], table.index, name="state")
+
+    def predict_proba(self, record: Data, covariates: Data = None) -> pd.DataFrame:
+        """Return each day's probability of each state, given the whole record.
+
+        The parameters are those of `predict`.
+        """
+        record, table, positions = self._read(record, covariates)
+        probabilities = self._infer(record).probabilities[positions]
+        return pd.DataFrame(probabilities, table.index).rename_axis(columns="state")
+
+    def _log_density(self, record: Record) -> Array:
+        surprises = (record.values > self.threshold) & self.rainless_months_[record.month]
+        logs = self._infer(record).log_density
+        logs += np.log(_RAIN_IN_A_RAINLESS_MONTH) * surprises.sum(axis=1)
+        return np.where(np.isnan(record.values).all(axis=1), np.nan, logs)
+
+    def _infer(self, record: Record) -> Inference:
+        model = self._model
+        if record.dates[0] != self.first_date_:
+            model = model._replace(initial=self._usual_states(record))
+        return Inference(model, self._days(record))
+
+    def _usual_states(self, span: Span) -> Array:
+        """Return the state probabilities on a span's first day, a year after an even start."""
+        dates = span.dates[0] + np.arange(-365, 1)
+        year = Span(dates, span.step, span.year_start, span.covariates[np.zeros(len(dates), int)])
+        design = Design(day_terms(year, self.harmonics))
+        return reduce(np.matmul, transition_matrices(self._model.transition, design)).mean(axis=0)
+
+    def _excess(self, record: Record) -> Array:
+        """Return the rain above the threshold, or 1 for any if amounts are not modelled."""
+        excess = np.maximum(record.values - self.threshold, 0)
+        excess[record.weights == 0] = np.nan
+        return excess if self.amounts else np.sign(excess)
+
+    def _days(self, record: Record, held_out: Array | None = None) -> Days:
+        amounts, was_wet = self._excess(record), None
+        if held_out is not None:
+            amounts[held_out] = np.nan
+        if self.autoregressive:
+            was_wet = np.vstack([np.full(amounts.shape[1], np.nan), np.sign(amounts[:-1])])
+            np.nan_to_num(was_wet, copy=False, nan=self.wet_fraction_.mean())
+        # A month without rain is dry in every state, so it says nothing about them.
+        amounts[self.rainless_months_[record.month] & (amounts == 0)] = np.nan
+        terms = day_terms(record, self.harmonics)
+        varying = bool(self.varying_emissions)
+        return compress(amounts, terms, record.weights, varying, was_wet, self.penalty)
+
+    def _simulate(self, span: Span, state: Any, rng: np.random.Generator) -> tuple[Array, Any]:
+        chain, year = state or (None, None)
+        rain, chain = self._draw_excess(span, chain, rng)
+        if self._calibrated:
+            spread, correlation = self.yearly_sd_, self.yearly_correlation_
+            factors, year = yearly_factors(span, spread, correlation, year, rng)
+            rain *= (factors * self.monthly_factors_.take(span.month, axis=1)).T
+        if self.threshold and self.amounts:
+            rain[rain > 0] += self.threshold
+        return rain, (chain, year)
+
+    def _draw_excess(self, span: Span, chain: Any, rng: np.random.Generator) -> tuple[Array, Any]:
+        """Simulate the model itself, from the last day's state and wet sites in `chain`."""
+        from skcopula.weather import hmm_kernels
+
+        model, terms = self._model, day_terms(span, self.harmonics)
+        hidden, was_wet = chain or (0, np.zeros(self.n_features_in_, dtype=bool))
+        was_wet = was_wet.copy()
+        path = hmm_kernels.walk(model.transition, terms, hidden, rng)
+        terms = terms if self.varying_emissions else np.ones((len(span), 1))
+        amounts = model.amount, np.exp(model.log_shape), expit(model.mixing)
+        rain = hmm_kernels.emit(path, terms, model.wet, *amounts, was_wet, rng)
+        if self.rainless_months_.any():
+            rain *= ~self.rainless_months_.take(span.month, axis=0)
+        return rain, (int(path[-1]), was_wet)
+
+    @property
+    def _calibrated(self) -> bool:
+        return bool(self.yearly_sd_.any() or (self.monthly_factors_ != 1).any())
+
+    def _calibrate(self, record: Record, n_years: int, monthly: bool) -> None:
+        """Size the factors on amounts by simulating the record's days over and over."""
+        totals, rng = Totals(record, self._excess(record)), np.random.default_rng(0)
+        runs, chain = [], None
+        for _ in range(max(4, 365 * n_years // (len(record) * min(self.n_features_in_, 2)))):
+            rain, chain = self._draw_excess(record, chain, rng)
+            runs.append(totals.of(rain.T))
+        if monthly:
+            self.monthly_factors_ = totals.monthly_factors(np.array(runs), allowed_errors=1.0)
+        scaled = np.array(runs) * self.monthly_factors_[:, totals.month]
+        self.yearly_sd_, self.yearly_correlation_ = totals.missing_variance(scaled)

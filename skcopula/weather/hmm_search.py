@@ -1,0 +1,70 @@
+"""Restarts of EM, and the choice of the number of states."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from skcopula._random import as_generator, spawn_seeds
+from skcopula._typing import Array
+from skcopula.weather.hmm_days import Days
+from skcopula.weather.hmm_em import Inference, Parameters, Run, climb, random_start
+
+_TRIAL_TOLERANCE = 30  # times the final one
+
+
+@dataclass(frozen=True)
+class Search:
+    """How to look for the best parameters."""
+
+    n_components: int
+    free_shape: bool
+    n_init: int
+    max_iter: int
+    tol: float
+    seed: int
+
+    def best_run(self, days: Days, n_states: int) -> Run:
+        """Take every start most of the way, and the best of them to the end."""
+        starts = (
+            random_start(days, n_states, self.n_components, as_generator(seed))
+            for seed in spawn_seeds(self.seed, self.n_init)
+        )
+        trials = (self.run_from(start, days, _TRIAL_TOLERANCE) for start in starts)
+        best = max(trials, key=lambda run: run.history[-1])
+        return climb(best, self.free_shape, self.tol * days.weights.sum(), self.max_iter)
+
+    def run_from(self, start: Parameters, days: Days, slack: float = 1) -> Run:
+        """Run EM from given parameters, to `slack` times the tolerance."""
+        inference = Inference(start, days)
+        tolerance = slack * self.tol * days.weights.sum()
+        return climb(
+            Run(inference, [inference.objective]), self.free_shape, tolerance, self.max_iter
+        )
+
+    def held_out_loglik(self, days: Days, folds: list[tuple[Days, Array]], n_states: int) -> float:
+        """Sum the log-density of each fold's held-out days under a fit to its other days."""
+        total = 0.0
+        for training, held_out in folds:
+            model = self.best_run(training, n_states).inference.model
+            # The first day's state is fitted to that day, so it says nothing when held out.
+            model = model._replace(initial=np.full(n_states, 1 / n_states))
+            total += days.weights[held_out] @ Inference(model, days).log_density[held_out]
+        return float(total)
+
+    def n_parameters(self, model: Parameters) -> int:
+        """Count the free parameters."""
+        n_states, _, n_terms = model.transition.shape
+        chain = (n_states - 1) * (1 + n_states * n_terms)
+        shapes = model.mixing.size * (self.free_shape or self.n_components == 2)
+        return chain + model.wet.size + model.amount.size + shapes
+
+
+def year_folds(year: Array, observed: Array, n_folds: int = 5) -> list[Array]:
+    """Return masks that deal the observed years out to the folds in turn."""
+    years = np.unique(year[observed])
+    if len(years) < 3:
+        raise ValueError(
+            f"n_states='cv' needs a record that spans at least 3 years; this one has {len(years)}. "
+            "Use n_states='bic'."
+        )
+    return [np.isin(year, years[first::n_folds]) for first in range(min(n_folds, len(years)))]

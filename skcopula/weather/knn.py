@@ -1,0 +1,184 @@
+"""Weather by nearest-neighbour resampling of recorded days."""
+
+import re
+from functools import cached_property
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from skcopula._input import Table, check_count
+from skcopula._summary import Summary
+from skcopula._typing import Array, Data
+from skcopula.weather._settings import check_amount
+from skcopula.weather._span import Record, Span
+from skcopula.weather.base import BaseGenerator
+from skcopula.weather.knn_analogues import Analogues, State, outside_traits
+from skcopula.weather.knn_balance import balancing_acceptance
+
+_RAIN_NAME = re.compile("(?<![a-z])(prcp|precip|rain)", re.IGNORECASE)
+_PILOT_YEARS = 6000
+
+
+class KNNWeather(BaseGenerator):
+    """Nearest-neighbour resampling of whole days, for any number of variables and sites.
+
+    Each simulated day is a recorded day of the same season whose own yesterday, and whose
+    preceding weeks' wetness, were like those of the simulation. Of the k nearest, the j-th is drawn
+    with a probability proportional to 1 / j (Lall and Sharma, 1996). All columns come from the
+    same day, so their dependence is the record's. Days with a gap in any column are never drawn.
+
+    Parameters
+    ----------
+    n_neighbors : int, optional
+        k. By default the square root of the number of candidates.
+    window : int, default=7
+        Candidates lie within this many days of the date. The window folds back at the month's
+        ends, so that no month borrows another's climate.
+    memory : float, default=30.0
+        The time constant, in days, of the running share of wet days that measures recent wetness.
+    perturbation : float, default=0.0
+        Noise that lets values exceed the record; 0.2 is moderate. Rain is multiplied by a
+        log-normal factor with mean 1 and this sd of its logarithm. Other columns move by this
+        many of their month's standard deviations.
+    rain : list of str, optional
+        The columns that hold rain. By default those with "prcp", "precip" or "rain" in their
+        names, or else those that are zero on over a tenth of days and not negative.
+
+    Attributes
+    ----------
+    values_ : ndarray of shape (n_days, n_columns)
+        The record, on a full calendar.
+    is_rain_ : ndarray of bool
+        Which columns were taken for rain.
+    acceptance_ : ndarray of shape (n_days,)
+        The chance that a drawn day is kept, which corrects the mean rain: plain resampling uses
+        some days more often than others.
+    n_obs_ : int
+        The number of days that can be drawn.
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int | None = None,
+        *,
+        window: int = 7,
+        memory: float = 30.0,
+        perturbation: float = 0.0,
+        rain: list[str] | str | None = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.window = window
+        self.memory = memory
+        self.perturbation = perturbation
+        self.rain = rain
+
+    def _rain_columns(self, table: Table) -> Array:
+        if self.rain is None:
+            named = np.array([bool(_RAIN_NAME.search(name)) for name in table.names])
+            # A few negative values are codes, which are refused once the column counts as rain.
+            zeros, negatives = (table.values == 0).sum(axis=0), (table.values < 0).sum(axis=0)
+            often_zero = 10 * zeros > np.maximum((table.values >= 0).sum(axis=0), 100 * negatives)
+            return named if named.any() else often_zero
+        names = np.atleast_1d(self.rain).tolist()
+        if absent := [name for name in names if name not in table.names]:
+            raise ValueError(f"rain names {absent[0]!r}, but the columns are {table.names}.")
+        return np.isin(table.names, names)
+
+    def _fit(self, record: Record) -> None:
+        if self.n_neighbors is not None:
+            check_count("n_neighbors", self.n_neighbors)
+        check_count("window", self.window, 0)
+        check_amount("memory", self.memory, 1)
+        check_amount("perturbation", self.perturbation)
+        self._adopt(record, _PILOT_YEARS)
+
+    def _refit(self, record: Record) -> None:
+        self._adopt(record, _PILOT_YEARS // 12)
+
+    def _adopt(self, record: Record, pilot_years: int) -> None:
+        self.values_, self.weights_ = record.values, record.weights
+        self._analogues = self._arrange(record)
+        self.n_obs_ = int(self._analogues.usable.sum())
+        self.acceptance_ = balancing_acceptance(self._analogues, pilot_years)
+
+    @cached_property
+    def _analogues(self) -> Analogues:
+        dates = self.first_date_ + np.arange(len(self.values_))
+        names = [str(column) for column in self.columns_]
+        return self._arrange(
+            self._record(dates, self.covariates_, self.values_, self.weights_, names)
+        )
+
+    def _arrange(self, record: Record) -> Analogues:
+        return Analogues(record, self.is_rain_, self.window, self.memory, self.n_neighbors)
+
+    def _simulate(
+        self, span: Span, state: State | None, rng: np.random.Generator
+    ) -> tuple[Array, State]:
+        days, state = self._analogues.resample(span, self.acceptance_, state, rng)
+        values = self.values_.take(days, axis=0)
+        if self.perturbation:
+            self._perturb(values, span.month, rng)
+        return values, state
+
+    def _perturb(self, values: Array, month: Array, rng: np.random.Generator) -> None:
+        """Add one shock a day to all rain and one to the rest, which keeps their dependence."""
+        spread, floor, ordered = self._analogues.limits
+        wetter, higher = self.perturbation * rng.standard_normal((2, len(values), 1))
+        values[:, self.is_rain_] *= np.exp(wetter - self.perturbation**2 / 2)
+        others = np.maximum(values[:, ~self.is_rain_] + higher * spread[month], floor)
+        for low, high in ordered:
+            np.minimum(others[:, low], others[:, high], out=others[:, low])
+        values[:, ~self.is_rain_] = others
+
+    def score(self, record: Data, y: None = None, covariates: Data = None) -> float:
+        """Return minus the mean CRPS of the neighbours as a forecast of each day; higher is better.
+
+        Each column is in units of its standard deviation in the scored record. Perturbation is
+        left out. Score other years than the fitted ones, where each day is its own neighbour.
+        """
+        from skcopula.weather import knn_kernels
+
+        record, analogues = self._read(record, covariates)[0], self._analogues
+        observed = ~np.isnan(record.values).all(axis=1)
+        today = np.flatnonzero(analogues.follows_observed(record) & observed)
+        if not today.size:
+            raise ValueError("No day of the record can be scored: it needs consecutive values.")
+        traits, is_wet, signal = analogues.describe(record)
+        days = knn_kernels.neighbours(
+            tuple(analogues.pools),
+            analogues.pool_of(record.day)[today, is_wet[today - 1].astype(int)],
+            analogues.recent_wetness(record, signal)[today - 1],
+            np.column_stack([traits[today - 1], outside_traits(record.covariates[today])]),
+        )
+        weights = (days >= 0) / np.arange(1, days.shape[1] + 1)
+        weights /= weights.sum(axis=1, keepdims=True)
+        days = np.where(days >= 0, days, days[:, :1])
+        errors = [
+            _crps(fitted[days], weights, actual) / (np.nanstd(actual) or 1.0)
+            for fitted, actual in zip(self.values_.T, record.values[today].T, strict=True)
+            if not np.isnan(actual).all()
+        ]
+        return -float(np.nanmean(errors))
+
+    def summary(self) -> Summary:
+        """Report how much there is to draw from."""
+        check_is_fitted(self)
+        pools = self._analogues.pools
+        sizes = np.diff(pools.bounds).reshape(-1, 2).sum(axis=1)
+        rain = ", ".join(map(str, np.array(self.columns_)[self.is_rain_])) or "none"
+        return Summary(
+            "Nearest-neighbour resampling",
+            f"{self.n_obs_:,} of the record's {len(self.values_):,} days can be drawn. A date has "
+            f"{sizes.min():,} to {sizes.max():,} candidates, and up to {pools.n_neighbors.max()} "
+            f"neighbours among them.\nColumns taken for rain: {rain}.",
+        )
+
+
+def _crps(members: Array, weights: Array, actual: Array) -> Array:
+    """Return the continuous ranked probability score of each row's weighted ensemble."""
+    order = members.argsort(axis=1)
+    errors = np.take_along_axis(members, order, 1) - actual[:, None]
+    weights = np.take_along_axis(weights, order, 1)
+    level = weights.cumsum(axis=1) - weights / 2
+    return 2 * (weights * errors * ((errors > 0) - level)).sum(axis=1)

@@ -1,0 +1,46 @@
+"""The correction that makes resampled rain keep the record's mean.
+
+Some days are the neighbours of more situations than others, which moves the mean rain by about 2%
+either way, and by more in a short record. A pilot run measures that, and the chance of keeping a
+drawn day is tilted by its rain to undo it.
+"""
+
+import numpy as np
+
+from skcopula._typing import Array
+from skcopula.weather.knn_analogues import Analogues
+
+_PRECISION = 0.006  # the pilot's standard error, relative to the mean rain
+_FEWEST_YEARS = 300
+_LARGEST_TILT = 0.5
+
+
+def balancing_acceptance(analogues: Analogues, most_years: int) -> Array:
+    """Return each recorded day's chance of being kept when it is drawn."""
+    record = analogues.record
+    rain = record.values[:, analogues.is_rain]
+    if not np.nansum(rain) > 0:
+        return np.ones(len(record))
+    weights, in_month = record.weights[:, None] * ~np.isnan(rain), np.eye(12)[:, record.month]
+    usual = in_month @ (weights * np.nan_to_num(rain)) / (in_month @ weights)
+    anomalies = np.nan_to_num(rain - usual[record.month])
+    usage = _usage(analogues, anomalies.mean(axis=1), usual.mean(), most_years)
+    covariance = anomalies.T @ (usage[:, None] * anomalies)
+    covariance += np.diag(0.05 * np.diag(covariance) + 1e-12)  # sites may be nearly alike
+    tilt = anomalies @ np.linalg.solve(covariance, -usage @ anomalies)
+    weight = 1 + np.clip(tilt, -_LARGEST_TILT, _LARGEST_TILT)
+    return weight / weight.max()
+
+
+def _usage(analogues: Analogues, anomaly: Array, mean: float, most_years: int) -> Array:
+    """Return the share of a pilot run that each day makes up; it runs until its mean is precise."""
+    record, rng = analogues.record, np.random.default_rng(0)
+    counts, state, squares = np.zeros(len(record)), None, 0.0
+    while True:
+        days, state = analogues.resample(record, np.ones(len(record)), state, rng)
+        counts += np.bincount(days, minlength=len(record))
+        squares += np.sum(np.add.reduceat(anomaly[days], np.arange(0, len(days), 365)) ** 2)
+        n_days = counts.sum()
+        precise = np.sqrt(squares) < _PRECISION * mean * n_days
+        if n_days >= 365 * (min(_FEWEST_YEARS, most_years) if precise else most_years):
+            return counts / n_days
