@@ -7,23 +7,35 @@ evaluate one point at a time and cannot be given a first Hessian; they take seve
 from collections.abc import Callable
 from functools import cache
 from itertools import combinations_with_replacement
+from math import isfinite
+from operator import mul
 from typing import NamedTuple
 
 import numpy as np
 
 from skcopula._typing import Array
 
-STEP = 2e-5
+_STEP = 2e-5
 _MAX_ITERATIONS = 200
 
 
-class Peak(NamedTuple):
+class _Probe(NamedTuple):
     """A point with the function's value, gradient and curvature (minus the Hessian) there."""
 
     x: Array
     value: float
     gradient: Array
     curvature: Array
+
+
+class Peak(NamedTuple):
+    """Where a search ended, and the untried point that it would have gone to next."""
+
+    x: Array
+    value: float
+    curvature: Array
+    converged: bool
+    ahead: Array
 
 
 @cache
@@ -41,7 +53,7 @@ def stencil(k: int) -> tuple[Array, Array]:
     return offsets, second
 
 
-def steps_inside(x: Array, upper: Array, size: float = STEP) -> Array:
+def steps_inside(x: Array, upper: Array, size: float) -> Array:
     """Return a step along each axis that can be taken twice without leaving the box."""
     return np.copysign(size, upper - x - 2 * size)
 
@@ -52,8 +64,8 @@ def maximize(
     box: tuple[Array, Array],
     tolerance: float,
     curvature: Array | None = None,
-) -> tuple[Peak, bool]:
-    """Return a local maximum, and whether its value is within `tolerance` of the top.
+) -> Peak:
+    """Return a local maximum, found to within `tolerance` of its value.
 
     `function` maps points of shape (m, k) to m values, and should be of the order of 1. Given a
     first `curvature`, it is updated from the gradients for as long as that converges fast.
@@ -63,17 +75,14 @@ def maximize(
     here = _probe(function, np.minimum(np.maximum(start, lower), upper), upper, curvature)
     radius, last_gain = 1.0, np.inf
     for _ in range(_MAX_ITERATIONS):
-        if not np.isfinite(here.curvature.sum() + here.gradient.sum()):
-            break
-        x, gain = _newton_step(
-            here, np.maximum(lower, here.x - radius), np.minimum(upper, here.x + radius)
-        )
-        if gain < tolerance:
-            return here, True
-        if gain < 100 * tolerance and gain * gain < tolerance * last_gain < np.inf:
-            value = function(x[None])[0]  # what remains after this step needs no gradient
-            if abs(value - here.value - gain) < 0.2 * gain:
-                return here._replace(x=x, value=value), True
+        x, gain = _newton_step(here, box, radius)
+        if not gain >= tolerance:
+            return Peak(here.x, here.value, here.curvature, gain < tolerance, x)  # NaN fails
+        if updating and gain < 1000 * tolerance:
+            # If the step gains what was expected, too little remains to be worth a gradient.
+            value = function(x[None])[0]
+            if value > here.value and (value - here.value - gain) ** 2 < tolerance * gain:
+                return Peak(x, value, here.curvature, True, x)
         updating = updating and gain < 0.2 * last_gain
         trial = _probe(function, x, upper, here.curvature if updating else None)
         if trial.value > here.value:
@@ -84,49 +93,77 @@ def maximize(
             here, updating = _probe(function, here.x, upper, None), False
         else:
             radius = np.abs(x - here.x).max() / 4
-    return here, False
+    return Peak(here.x, here.value, here.curvature, False, here.x)
 
 
 def _probe(
     function: Callable[[Array], Array], x: Array, upper: Array, curvature: Array | None
-) -> Peak:
-    k, steps = len(x), steps_inside(x, upper)
+) -> _Probe:
+    # Second differences need the longer step to stand clear of rounding.
+    k, steps = len(x), steps_inside(x, upper, _STEP if curvature is None else _STEP / 10)
     offsets, second = stencil(k)
     values = function(x + steps * (offsets if curvature is None else offsets[: k + 1]))
     rises = values - values[0]
     if curvature is None:
         curvature = -(second @ rises) / (steps * steps[:, None])
     gradient = rises[1 : k + 1] / steps + curvature.diagonal() * steps / 2
-    return Peak(x, values[0], gradient, curvature)
+    return _Probe(x, values[0], gradient, curvature)
 
 
-def _updated(old: Peak, new: Peak) -> Peak:
+def _updated(old: _Probe, new: _Probe) -> _Probe:
     """Correct the curvature to agree with the change of gradient (BFGS)."""
     step, fall = new.x - old.x, old.gradient - new.gradient
     expected = old.curvature @ step
-    if step @ fall <= 0 or step @ expected <= 0 or step @ step < STEP**2:
+    if step @ fall <= 0 or step @ expected <= 0 or step @ step < _STEP**2:
         return new
     change = fall * fall[:, None] / (step @ fall) - expected * expected[:, None] / (step @ expected)
     return new._replace(curvature=old.curvature + change)
 
 
-def _newton_step(here: Peak, lower: Array, upper: Array) -> tuple[Array, float]:
-    """Climb the quadratic model within bounds; return the point reached and the gain expected."""
-    x, gradient, gain = here.x, here.gradient, 0.0
-    free = np.where(gradient > 0, x < upper, x > lower)
-    while free.any():
-        # Absolute eigenvalues turn saddles and valleys into peaks, so every step is uphill.
-        sizes, axes = np.linalg.eigh(here.curvature * (free * free[:, None]))
-        sizes = np.maximum(np.abs(sizes), 1e-7)
-        pull = (gradient * free) @ axes
-        step = axes @ (pull / sizes) * free
-        edge = np.where(step > 0, upper, lower)
-        room = np.divide(edge - x, step, out=np.ones(len(x)), where=step != 0)
-        blocked = room.argmin()
-        share = min(room[blocked], 1.0)
-        x, gain = x + share * step, gain + (gradient @ step) * share * (1 - share / 2)
-        if share == 1:
+def _newton_step(here: _Probe, box: tuple[Array, Array], radius: float) -> tuple[Array, float]:
+    """Climb the quadratic model within bounds; return the point reached and the gain expected.
+
+    On two or three numbers, Python's arithmetic is several times as fast as NumPy's.
+    """
+    x, gradient, curvature = here.x.tolist(), here.gradient.tolist(), here.curvature.tolist()
+    if not isfinite(sum(gradient)):
+        return here.x, np.nan
+    lower = [max(bound, value - radius) for bound, value in zip(box[0].tolist(), x, strict=True)]
+    upper = [min(bound, value + radius) for bound, value in zip(box[1].tolist(), x, strict=True)]
+    free = [
+        i for i, slope in enumerate(gradient) if (x[i] < upper[i] if slope > 0 else x[i] > lower[i])
+    ]
+    gain, remaining = 0.0, 1.0
+    while free:
+        step = _solve([[curvature[i][j] for j in free] + [remaining * gradient[i]] for i in free])
+        share, blocked = 1.0, None
+        for i, move in zip(free, step, strict=True):
+            edge = upper[i] if move > 0 else lower[i]
+            if abs(edge - x[i]) < share * abs(move):
+                share, blocked = (edge - x[i]) / move, (i, edge)
+        for i, move in zip(free, step, strict=True):
+            x[i] += share * move
+            gain += remaining * gradient[i] * move * share * (1 - share / 2)
+        if blocked is None:
             break
-        x[blocked], free[blocked] = edge[blocked], False
-        gradient = gradient * (1 - share)
-    return x, gain
+        x[blocked[0]] = blocked[1]
+        free.remove(blocked[0])
+        remaining *= 1 - share
+    return np.array(x), gain
+
+
+def _solve(rows: list[list[float]]) -> list[float]:
+    """Solve a symmetric system, its right side in the last column, by elimination.
+
+    Pivots are raised as in Gill and Murray's method, so the step is uphill even on a saddle.
+    """
+    (pivot, *first), *others = rows
+    pivot = max(abs(pivot), 1e-7)
+    if not others:
+        return [first[0] / pivot]
+    largest = max(pivot, *(abs(row[i]) for i, row in enumerate(others, start=1)))
+    pivot = max(pivot, *(row[0] ** 2 / largest for row in others))
+    rest = _solve(
+        [[b - row[0] * a / pivot for a, b in zip(first, row[1:], strict=True)] for row in others]
+    )
+    return [(first[-1] - sum(map(mul, first, rest))) / pivot, *rest]

@@ -1,12 +1,11 @@
 """Checks of what users pass to a copula."""
 
 from collections.abc import Mapping, Sequence
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from skcopula._input import Table, read_table, read_weights, require_variation
+from skcopula._input import Table, column_position, read_table, read_weights, require_variation
 from skcopula._typing import Array, Data
 
 
@@ -75,18 +74,6 @@ def rows_to_fit(table: Table, widths: Data = None, sample_weight: Data = None) -
     return rows
 
 
-def find_column(key: Any, labels: Sequence[Any]) -> int:
-    """Return the position of a column that is given by its label or its position."""
-    if key in labels:
-        return labels.index(key)
-    if isinstance(key, Integral) and 0 <= int(key) < len(labels):
-        return int(key)
-    raise ValueError(
-        f"given names the column {key!r}, but the columns are {list(labels)}, "
-        f"at positions 0 to {len(labels) - 1}."
-    )
-
-
 def read_given(given: Any, labels: Sequence[Any], n_samples: int) -> dict[int, Array]:
     """Return the probabilities at which columns are held, by position, with one for each draw."""
     if not isinstance(given, Mapping):
@@ -106,7 +93,7 @@ def read_given(given: Any, labels: Sequence[Any], n_samples: int) -> dict[int, A
                 f"given[{key!r}] must lie between 0 and 1. For a value in the column's own units, "
                 "use CopulaPipeline.sample."
             )
-        held[find_column(key, labels)] = np.broadcast_to(values, n_samples)
+        held[column_position(key, list(labels), "given")] = np.broadcast_to(values, n_samples)
     if len(held) >= len(labels):
         raise ValueError("given holds every column fixed, which leaves nothing to draw.")
     return held

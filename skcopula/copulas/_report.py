@@ -77,8 +77,7 @@ def _in_words(tau: float, tails: pd.DataFrame) -> str:
 
 def why_not_converged(copula: Copula, labels: list) -> str:
     """Say why a fit stopped short, and what to do."""
-    pairs = zip(copula.family.parameters, copula.params, strict=True)
-    limits = [f"{p.name} = {value:g}" for p, value in pairs if p.is_cut_off(value)]
+    limits = [f"{name} = {value:g}" for name, value in copula.family.cut_off(copula.params).items()]
     where = f"stopped on its numerical limit {', '.join(limits)}" if limits else "did not converge"
     if abs(copula.tau()) > 0.95:
         remedy = (
@@ -96,11 +95,13 @@ def shortfall(copula: Copula, sample: Sample) -> str:
     if not family.parameters:
         return ""
     if family.signed:
-        parameter = family.parameters[0]
-        if sample.sign and copula.params[0] in (parameter.lower, parameter.upper):
+        first = family.parameters[0]
+        # Only a family that may rest on its bounds falls short of perfect dependence.
+        near_end = first.upper in first.limits and abs(copula.params[0]) > 0.95 * first.upper
+        if near_end and sample.sign and abs(sample.rough_tau) > abs(copula.tau()):
             return (
-                f"The {title(copula)} is on its limit, tau = {copula.tau():.3f}, and the data's "
-                'dependence may be stronger. Use another family, such as "frank".'
+                f"The {title(copula)} is on or near its limit, at tau = {copula.tau():.3f}, and "
+                'the dependence in the data is stronger. Use another family, such as "frank".'
             )
     elif copula.sign * sample.correlation < 0 and (sample.sign or abs(copula.tau()) < 1e-6):
         kind, (one, other) = (

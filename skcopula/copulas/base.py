@@ -9,14 +9,13 @@ import pandas as pd
 from sklearn.base import BaseEstimator, DensityMixin, OneToOneFeatureMixin, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
-from skcopula._input import Table, check_count
+from skcopula._input import Table, check_count, column_position
 from skcopula._memory import check_size
 from skcopula._random import as_generator
 from skcopula._typing import Array, Data, Seed
 from skcopula.copulas._reading import (
     Rows,
     complete_rows,
-    find_column,
     read_given,
     read_probabilities,
 )
@@ -182,7 +181,10 @@ class BivariateCopula(
     def _conditional(
         self, function: Callable, copula: Copula, table: Table, given: Any, widths: Data
     ) -> Array:
-        column, rows = find_column(given, self._column_labels), complete_rows(table, widths)
+        column, rows = (
+            column_position(given, self._column_labels, "given"),
+            complete_rows(table, widths),
+        )
         lower, upper = (bound[:, column] for bound in self._bounds(rows.values, rows.widths))
         other = rows.values[:, 1 - column]
         result = _in_blocks(partial(function, copula, given=column), lower, upper, other)
@@ -191,7 +193,7 @@ class BivariateCopula(
 
     def _replace_second(self, function: Callable, U: Data, widths: Data) -> Data:
         copula, table = self._read(U)
-        second = self._conditional(function, copula, table, self._column_labels[0], widths)
+        second = self._conditional(function, copula, table, 0, widths)
         return table.wrap(np.column_stack([table.values[:, 0], second]))
 
     def _draw_other(

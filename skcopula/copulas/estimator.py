@@ -1,20 +1,22 @@
 """The steps of fitting that the bivariate estimators share."""
 
 import warnings
+from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
 
 from skcopula._input import check_choice
 from skcopula._summary import Summary
-from skcopula._typing import Data
+from skcopula._typing import Array, Data
 from skcopula.copulas._reading import Rows, read_probabilities, rows_to_fit
 from skcopula.copulas._report import describe, shortfall, why_not_converged
 from skcopula.copulas.base import BivariateCopula
 from skcopula.copulas.fitting import Fit
 from skcopula.copulas.sample import Sample
 from skcopula.copulas.ties import TIES, find_masses
-from skcopula.copulas.uncertainty import p_value, standard_errors
+from skcopula.copulas.uncertainty import deferred_errors, p_value
 
 
 class CopulaEstimator(BivariateCopula):
@@ -22,10 +24,50 @@ class CopulaEstimator(BivariateCopula):
 
     std_error: str
     method: str
+    _uncertainty: Any  # the standard errors, or a function that computes them
+
+    @property
+    def std_errors_(self) -> dict[str, float]:
+        """The parameters' standard errors; NaN for one that is on a limit."""
+        errors, _ = self._errors()
+        return dict(zip(self.params_, errors.tolist(), strict=True))
+
+    @property
+    def pvalues_(self) -> dict[str, float]:
+        """For each parameter, the p-value of the value at which it has no effect."""
+        errors = self.std_errors_
+        return {
+            p.name: p_value(self.params_[p.name], errors[p.name], p)
+            for p in self.copula_.family.parameters
+        }
+
+    @property
+    def tau_std_error_(self) -> float:
+        """The standard error of `tau_`."""
+        return self._errors()[1]
+
+    @property
+    def tau_pvalue_(self) -> float:
+        """The p-value of tau = 0."""
+        error = self.tau_std_error_
+        return p_value(self.tau_, error)
 
     def summary(self) -> Summary:
         """Return a report of the parameters, of tau, and of the corners that are dependent."""
         return describe(self)
+
+    def __reduce__(self) -> tuple:
+        if hasattr(self, "_uncertainty"):
+            self._errors()  # a saved model holds its standard errors, not the data behind them
+        return super().__reduce__()
+
+    def _errors(self) -> tuple[Array, float]:
+        """Compute the standard errors when first needed: they cost as much as the fit."""
+        check_is_fitted(self)
+        errors = self._uncertainty
+        if callable(errors):
+            errors = self._uncertainty = errors()
+        return errors
 
     def _prepare(self, U: Data, sample_weight: Data, widths: Data) -> tuple[Sample, Rows]:
         check_choice("ties", self.ties, TIES)
@@ -53,17 +95,11 @@ class CopulaEstimator(BivariateCopula):
         }
         self.loglik_, self.tau_ = fit.loglik, float(copula.tau()) + 0.0  # no negative zero
         self.tail_dependence_ = copula.tail_dependence()
-        errors, self.tau_std_error_ = np.full(len(parameters), np.nan), np.nan
-        if sample is not None:
-            errors, self.tau_std_error_ = standard_errors(sample, copula, self.std_error == "ranks")
-        self.std_errors_ = dict(zip(self.params_, errors.tolist(), strict=True))
-        self.pvalues_ = {
-            p.name: p_value(self.params_[p.name], self.std_errors_[p.name], p) for p in parameters
-        }
-        self.tau_pvalue_ = p_value(self.tau_, self.tau_std_error_)
+        self._uncertainty = (np.full(len(parameters), np.nan), np.nan)
         self.converged_ = bool(fit.converged)
         if sample is None:
             return
+        self._uncertainty = deferred_errors(sample, copula, self.std_error == "ranks", self.method)
         if not fit.converged:
             warnings.warn(
                 why_not_converged(copula, self._column_labels), ConvergenceWarning, stacklevel=3

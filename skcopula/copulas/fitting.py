@@ -1,18 +1,19 @@
 """Fits of one family and rotation to a `Sample`, without an estimator's checks."""
 
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 
 from skcopula._typing import Array
-from skcopula.copulas._newton import maximize
+from skcopula.copulas._newton import Peak, maximize
 from skcopula.copulas.sample import Sample
 from skcopula.families import Copula, Family
 from skcopula.families.rotation import quietly
 
 # Tolerances on the log-likelihood: to compare fits, and to report one.
-ROUGH, FINE = 1e-4, 1e-9
+ROUGH, FINE = 5e-4, 1e-8
+_COARSE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,46 +39,49 @@ class Fit:
         return float(np.log(n)) * len(self.copula.params) - 2 * self.loglik
 
 
+@quietly
 def fit_copula(sample: Sample, family: Family, rotation: int = 0, tolerance: float = FINE) -> Fit:
     """Maximise the likelihood from each start, first on the coarse sample and then on all rows."""
     copula = Copula(family, rotation)
     if not family.parameters:
         return Fit(copula, 0.0)
-    tau = copula.sign * np.arcsin(sample.correlation) * 2 / np.pi
-    starts = [
-        Fit(copula.with_params(*start), np.nan)
-        for start in family.starts(tau if family.signed else max(tau, 0.0))
+    tau = copula.sign * sample.rough_tau
+    guesses = family.starts(tau if family.signed else max(tau, 0.0))
+    starts: list[tuple[Array, Array | None]] = [
+        (to_coordinates(family, guess), None) for guess in guesses
     ]
     if sample.coarse is not sample:
-        starts = _distinct(
-            [
-                refit(sample.coarse, start, 0.02 * sample.coarse.n_rows / sample.n_rows)
-                for start in starts
-            ]
-        )
-    return max((refit(sample, start, tolerance) for start in starts), key=lambda fit: fit.loglik)
+        peaks = [_climb(sample.coarse, copula, x, None, _COARSE / sample.n_rows) for x, _ in starts]
+        starts = [(peak.ahead, peak.curvature) for peak in _distinct(peaks)]
+    fits = (_finish(sample, copula, *start, tolerance) for start in starts)
+    return max(fits, key=lambda fit: fit.loglik)
 
 
 @quietly
 def refit(sample: Sample, start: Fit, tolerance: float = FINE) -> Fit:
     """Climb to the nearest maximum of the likelihood, from a fit to this sample or a like one."""
-    copula, family = start.copula, start.copula.family
-    if not family.parameters:
+    copula = start.copula
+    if not copula.params:
         return start
-    peak, converged = maximize(
-        partial(_mean_loglik, sample, copula),
-        to_coordinates(copula),
-        search_box(family),
-        max(tolerance / sample.n_rows, 1e-14),
-        start.curvature,
+    return _finish(
+        sample, copula, to_coordinates(copula.family, copula.params), start.curvature, tolerance
     )
-    params = [float(value) for value in at_coordinates(copula, peak.x).params]
-    for j, parameter in enumerate(family.parameters):
-        for edge, limit in zip(search_box(family), parameter.limits, strict=True):
-            if peak.x[j] == edge[j]:
-                params[j] = float(limit)  # the way back from a coordinate rounds
-        converged &= not parameter.is_cut_off(params[j])
+
+
+def _finish(
+    sample: Sample, copula: Copula, x: Array, curvature: Array | None, tolerance: float
+) -> Fit:
+    peak = _climb(sample, copula, x, curvature, max(tolerance / sample.n_rows, 1e-14))
+    parameters, params = copula.family.parameters, []
+    for parameter, place, *edges in zip(
+        parameters, peak.x, *search_box(copula.family), strict=True
+    ):
+        # A limit is looked up, because the way back from its coordinate would round it.
+        params.append(
+            parameter.limits[edges.index(place)] if place in edges else parameter.scale[1](place)
+        )
     loglik = float(peak.value) * sample.total_weight
+    converged = peak.converged and not copula.family.cut_off(params)
     return Fit(
         copula.with_params(*params),
         -np.inf if np.isnan(loglik) else loglik,
@@ -86,24 +90,27 @@ def refit(sample: Sample, start: Fit, tolerance: float = FINE) -> Fit:
     )
 
 
-def _mean_loglik(sample: Sample, copula: Copula, points: Array) -> Array:
-    return sample.loglik(at_coordinates(copula, points.T[..., None])) / sample.total_weight
+def _climb(
+    sample: Sample, copula: Copula, x: Array, curvature: Array | None, tolerance: float
+) -> Peak:
+    def mean_loglik(points: Array) -> Array:
+        return sample.loglik(at_coordinates(copula, points.T[..., None])) / sample.total_weight
+
+    return maximize(mean_loglik, x, search_box(copula.family), tolerance, curvature)
 
 
-def _distinct(fits: list[Fit]) -> list[Fit]:
-    """Drop fits that have reached the same peak as an earlier one."""
-    places = [to_coordinates(fit.copula) for fit in fits] if len(fits) > 1 else []
+def _distinct(peaks: list[Peak]) -> list[Peak]:
+    """Drop the searches that ended where an earlier one did."""
     return [
-        fit
-        for i, fit in enumerate(fits)
-        if all(np.abs(places[i] - other).max() > 0.05 for other in places[:i])
+        peak
+        for i, peak in enumerate(peaks)
+        if all(np.abs(peak.ahead - other.ahead).max() > 0.05 for other in peaks[:i])
     ]
 
 
-def to_coordinates(copula: Copula) -> Array:
-    """Return a copula's place on the scales of the search."""
-    pairs = zip(copula.family.parameters, copula.params, strict=True)
-    return np.array([parameter.scale[0](value) for parameter, value in pairs])
+def to_coordinates(family: Family, params: tuple) -> Array:
+    """Return the place of some parameter values on the scales of the search."""
+    return np.array([p.scale[0](value) for p, value in zip(family.parameters, params, strict=True)])
 
 
 def at_coordinates(copula: Copula, coordinates: Array) -> Copula:

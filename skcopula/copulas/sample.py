@@ -1,5 +1,6 @@
 """Weighted observations, prepared once for all the copulas that are fitted to them."""
 
+import math
 from functools import cached_property
 from typing import Any
 
@@ -65,9 +66,14 @@ class Sample:
 
     @cached_property
     def correlation(self) -> float:
-        """The correlation of the midpoints' normal scores."""
+        """Roughly, the correlation of the midpoints' normal scores."""
         x, y = self._scores
         return max(-0.9999, min(float((x * y) @ self.weights) / self.total_weight, 0.9999))
+
+    @property
+    def rough_tau(self) -> float:
+        """Kendall's tau, were the copula Gaussian and without ties."""
+        return math.asin(self.correlation) * 2 / math.pi
 
     @cached_property
     def sign(self) -> int:
@@ -84,31 +90,44 @@ class Sample:
         """
         if self.n_rows < _COARSE_FROM:
             return self
-        (x, y), size = self._scores, 2.5 * self.n_rows**-0.25
-        along, across = (
-            np.clip((x + side * y) / np.sqrt(2 + 2 * side * self.correlation), -8, 8)
-            for side in (1, -1)
+        size = 2.5 * self.n_rows**-0.25
+        reach = int(8 / size)  # cells on each side of the centre
+        axes = np.array([[1, 1], [1, -1]]) / np.sqrt(
+            2 + 2 * np.array([[1], [-1]]) * self.correlation
         )
-        cells = ((along + 8) / size).astype(int) * (int(16 / size) + 1) + (
-            (across + 8) / size
-        ).astype(int)
+        places = np.clip(axes / size @ self._scores, -reach, reach) + reach
+        along, across = places.astype(int)
+        cells = along * (2 * reach + 1) + across
         if self.observations.kinds is not None:
             cells = 16 * cells + self.observations.kinds
         held = np.bincount(cells, self.weights)
-        rows = np.empty(len(held), dtype=int)
-        rows[cells] = np.arange(self.n_rows)
         occupied = np.flatnonzero(held)
-        return self.take(rows[occupied], held[occupied])
+        return self.take(_central_rows(places, cells)[occupied], held[occupied])
 
     @cached_property
     def _scores(self) -> Array:
-        """The midpoints' normal scores, standardised, of shape (2, n)."""
-        scores = np.empty((2, self.n_rows))
-        for rows, first, second in self.observations.blocks:
-            scores[0, rows], scores[1, rows] = first.middle.normal_score, second.middle.normal_score
+        """Standardised scores of the midpoints, of shape (2, n), that are roughly normal."""
+        middle = (
+            self.lower if self.upper is self.lower else (self.lower + self.upper) / 2
+        ).T.copy()
+        # Pólya's approximation is near enough, and five times as fast as the normal quantile.
+        spread = np.minimum(4 * middle * (1 - middle) + 1e-30, 1)
+        scores = np.copysign(np.sqrt(-np.log(spread)), middle - 0.5)
         shares = self.weights / self.total_weight
         scores -= (scores @ shares)[:, None]
         return scores / np.sqrt(scores**2 @ shares + 1e-24)[:, None]
+
+
+def _central_rows(places: Array, cells: Array) -> Array:
+    """Return for each cell the row that is nearest to the mean of its rows."""
+    counts = np.maximum(np.bincount(cells), 1)
+    distance = sum((axis - (np.bincount(cells, axis) / counts)[cells]) ** 2 for axis in places)
+    least = np.full(len(counts), np.inf)
+    np.minimum.at(least, cells, distance)
+    central = np.flatnonzero(distance == least[cells])
+    rows = np.empty(len(counts), dtype=int)
+    rows[cells[central]] = central
+    return rows
 
 
 def _merge(first: Span, second: Span, weights: Array) -> tuple[Span, Span, Array]:

@@ -4,7 +4,8 @@ import numpy as np
 from scipy import optimize, stats
 
 from skcopula._typing import Array
-from skcopula.copulas.fitting import Fit, search_box
+from skcopula.copulas._newton import steps_inside
+from skcopula.copulas.fitting import Fit, at_coordinates, search_box, to_coordinates
 from skcopula.copulas.sample import Sample
 from skcopula.families import Copula, Family
 
@@ -26,13 +27,15 @@ class TauInversion:
     def __init__(self, sample: Sample) -> None:
         self.sample = sample
         self.edges: list[Array] = []
-        middle = (sample.lower + sample.upper) / 2
         if sample.observations.kinds is None:
-            self.target = _kendall_tau(middle, sample.weights)
+            self.target = kendall_tau(sample.lower, sample.weights)
             return
         self.edges = [_edges(sample.lower[:, j], sample.upper[:, j]) for j in (0, 1)]
-        table = np.histogram2d(middle[:, 0], middle[:, 1], self.edges, weights=sample.weights)[0]
-        self.target = _table_tau(table / sample.total_weight)
+        x, y = (sample.lower + sample.upper).T / 2
+        self.table = np.histogram2d(x, y, self.edges, weights=sample.weights / sample.total_weight)[
+            0
+        ]
+        self.target = float((self.table * _concordance(self.table)).sum())
 
     def fit(self, family: Family, rotation: int = 0) -> Fit:
         """Match tau by the first parameter; Student's ν then maximises the likelihood."""
@@ -42,8 +45,27 @@ class TauInversion:
         copula = self._match(copula)
         if len(family.parameters) > 1:
             copula = self._match(self._profile(copula))
-        cut_off = any(map(lambda p, value: p.is_cut_off(value), family.parameters, copula.params))
-        return Fit(copula, float(self.sample.loglik(copula)), not cut_off)
+        return Fit(copula, float(self.sample.loglik(copula)), not family.cut_off(copula.params))
+
+    def standard_errors(self, copula: Copula) -> tuple[Array, float]:
+        """Return the standard errors of the parameters, NaN but for the first, and that of tau."""
+        errors, sample = np.full(len(copula.params), np.nan), self.sample
+        if not copula.params or copula.params[0] in copula.family.parameters[0].limits:
+            return errors, np.nan
+        # Tau is a U-statistic: its variance is 4 / n times that of one row's mean concordance.
+        if self.edges:
+            concordance, weights = _concordance(self.table) - self._edge_effects(copula), self.table
+        else:
+            u, v = sample.lower.T
+            concordance, weights = 4 * copula.cdf(u, v) - 2 * (u + v), sample.weights
+        deviation = concordance - np.average(concordance, weights=weights)
+        error = 2 * np.sqrt(np.average(deviation**2, weights=weights) / sample.total_weight)
+        x = to_coordinates(copula.family, copula.params)
+        x[0] += steps_inside(x, search_box(copula.family)[1], 1e-5)[0]
+        moved = at_coordinates(copula, x)
+        steps = error / abs(self._model_tau(moved) - self._model_tau(copula))
+        errors[0] = steps * abs(moved.params[0] - copula.params[0])
+        return errors, float(steps * abs(moved.tau() - copula.tau()))
 
     def _match(self, copula: Copula) -> Copula:
         parameter = copula.family.parameters[0]
@@ -74,13 +96,27 @@ class TauInversion:
         )
 
     def _model_tau(self, copula: Copula) -> float:
-        if not self.edges:
-            return float(copula.tau())
-        cdf = copula.cdf(self.edges[0][:, None], self.edges[1])
-        return _table_tau(np.diff(np.diff(cdf, axis=0), axis=1))
+        return _table_tau(copula, self.edges) if self.edges else float(copula.tau())
+
+    def _edge_effects(self, copula: Copula) -> Array:
+        """Return half of what a row in each cell adds to the model's tau by moving the edges."""
+        effects, tau = np.zeros(self.table.shape), self._model_tau(copula)
+        for axis, edges in enumerate(self.edges):
+            wide = np.diff(edges) > 3 / _GRID_CELLS  # edges between thin cells hardly matter
+            for k in np.flatnonzero(wide[:-1] | wide[1:]) + 1:
+                moved = [column.copy() for column in self.edges]
+                moved[axis][k] += 1e-6
+                effects.swapaxes(0, axis)[:k] += (_table_tau(copula, moved) - tau) / 2e-6
+        return effects
 
 
-def _kendall_tau(U: Array, weights: Array) -> float:
+def _table_tau(copula: Copula, edges: list[Array]) -> float:
+    table = np.diff(np.diff(copula.cdf(edges[0][:, None], edges[1]), axis=0), axis=1)
+    return float((table * _concordance(table)).sum())
+
+
+def kendall_tau(U: Array, weights: Array) -> float:
+    """Return Kendall's tau-b of two columns."""
     if np.ptp(weights) == 0:
         return float(
             stats.kendalltau(*U.T, method="asymptotic" if len(U) > 2 else "auto").statistic
@@ -88,6 +124,9 @@ def _kendall_tau(U: Array, weights: Array) -> float:
     return float(
         stats.weightedtau(*U.T, rank=False, weigher=weights.__getitem__, additive=False).statistic
     )
+
+
+_kendall_tau = kendall_tau
 
 
 def _edges(lower: Array, upper: Array) -> Array:
@@ -105,9 +144,8 @@ def _edges(lower: Array, upper: Array) -> Array:
     return np.unique([0, *gaps[nearest], 1])
 
 
-def _table_tau(table: Array) -> float:
-    """Return P(concordant) - P(discordant) for two draws from a table of probabilities."""
-    above = np.cumsum(table, axis=0) - table
-    left = np.cumsum(above, axis=1) - above
-    right = above.sum(axis=1, keepdims=True) - left - above
-    return float(2 * (table * (left - right)).sum())
+def _concordance(table: Array) -> Array:
+    """Return for each cell P(concordant) - P(discordant) with a draw from the table."""
+    for axis in (0, 1):
+        table = 2 * table.cumsum(axis) - table - table.sum(axis, keepdims=True)  # below less above
+    return table

@@ -1,5 +1,8 @@
 """Standard errors of a fitted copula's parameters and of its tau."""
 
+from collections.abc import Callable
+from functools import cache
+
 import numpy as np
 from scipy import special
 
@@ -7,6 +10,7 @@ from skcopula._typing import Array
 from skcopula.copulas._newton import stencil, steps_inside
 from skcopula.copulas.fitting import at_coordinates, search_box, to_coordinates
 from skcopula.copulas.sample import Sample
+from skcopula.copulas.tau_inversion import TauInversion
 from skcopula.families import Copula, Probability
 from skcopula.families.likelihood import FROM_ZERO, POINT, TO_ONE, Span, span_loglik
 from skcopula.families.parameters import CopulaParameter
@@ -14,6 +18,23 @@ from skcopula.families.rotation import quietly
 
 _STEP = 1e-4
 _SHIFT = 1e-3  # of a value's distance from the nearer end
+
+
+def deferred_errors(
+    sample: Sample, copula: Copula, ranks: bool, method: str
+) -> Callable[[], tuple[Array, float]]:
+    """Return a function that gives the standard errors, from its own copy of the data."""
+    lower, weights = sample.lower.copy(order="K"), sample.weights.copy()
+    upper = None if sample.upper is sample.lower else sample.upper.copy(order="K")
+
+    @cache
+    def errors() -> tuple[Array, float]:
+        own = Sample(lower, upper, weights)
+        if method == "itau":
+            return TauInversion(own).standard_errors(copula)
+        return standard_errors(own, copula, ranks)
+
+    return errors
 
 
 @quietly
@@ -30,7 +51,7 @@ def standard_errors(sample: Sample, copula: Copula, ranks: bool) -> tuple[Array,
     if not free:
         return errors, np.nan
     # Everything is measured in units of one small step along each coordinate of the search.
-    x, (offsets, second) = to_coordinates(copula), stencil(k)
+    x, (offsets, second) = to_coordinates(copula.family, copula.params), stencil(k)
     points = (x + steps_inside(x, search_box(copula.family)[1], _STEP) * offsets).T
     around, near = (at_coordinates(copula, points[:, :m, None]) for m in (None, k + 1))
     logliks = [span_loglik(around, first, second) for first, second, _ in sample.blocks]

@@ -1,6 +1,7 @@
 """Logarithms that neither overflow nor cancel, a quadrature rule and a root finder."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -30,10 +31,16 @@ def flip_exponent(x: Any) -> Array:
     return np.log1p(1 / np.expm1(x))
 
 
+def split_small(x: Array) -> tuple[Array, Array]:
+    """Split x into a part whose exponential cannot underflow, and the rest, which is mostly 0."""
+    floored = np.maximum(x, -300.0)
+    return floored, x - floored
+
+
 def without_underflow(function: Callable[[Array], Array], x: Array) -> Array:
     """Evaluate a function that passes through exp(x) and, far below 0, is x plus a constant."""
-    floored = np.maximum(x, -300.0)
-    return function(floored) + (x - floored)
+    floored, rest = split_small(x)
+    return function(floored) + rest
 
 
 def log_softplus(x: Array) -> Array:
@@ -56,6 +63,7 @@ def _tanh_sinh_rule(step: float = 0.08, reach: int = 39) -> tuple[Probability, A
 NODES, WEIGHTS = _tanh_sinh_rule()
 
 
+@cache
 def gauss_legendre(n_nodes: int) -> tuple[Array, Array]:
     """Return nodes and weights on (0, 1)."""
     nodes, weights = np.polynomial.legendre.leggauss(n_nodes)

@@ -25,15 +25,14 @@ _TO_POWERS = np.column_stack(
         for k, row in enumerate(np.eye(_N_NODES))
     ]
 )
-_SCORE_REACH = 4.5
+_SCORE_REACH = 4.0
 _NODE_SCORES = _SCORE_REACH * np.sqrt((_NODES + 1) / 2)
 _NODE_TAILS = special.ndtr(-_NODE_SCORES)
-_WEDGE_NODES, _WEDGE_WEIGHTS = gauss_legendre(40)
 
 
 def t_quantile(p: Probability, nu: Any) -> Array:
     """Return the quantiles of p."""
-    if not _is_shared(nu, p.value):
+    if np.ndim(p.value) != 1 or not _is_shared(nu, p.value):
         return np.copysign(_exact_quantile(p.tail, nu), p.value - p.complement)
     score = p.normal_score
     position = score**2 * (2 / _SCORE_REACH**2) - 1
@@ -65,10 +64,12 @@ def t_wedge(h: Array, slope: Array, nu: Any) -> Array:
     """
     negligible = np.sqrt(nu * np.expm1(60 / (nu + 1)))  # a radius beyond which nothing counts
     reach = np.arcsinh(np.minimum(np.abs(slope), np.minimum(negligible / np.abs(h), 1e13)))
-    scale, total = h**2 / nu, 0.0
-    for node, weight in zip(_WEDGE_NODES, _WEDGE_WEIGHTS, strict=True):
-        cosh = np.cosh(node * reach)
-        total += weight * np.exp(-nu / 2 * np.log1p(scale * cosh**2)) / cosh
+    reach, scale, power = np.broadcast_arrays(reach, h**2 / nu, -nu / 2)
+    total = np.empty(reach.shape)
+    for rows, n_nodes in ((reach <= 3, 18), (~(reach <= 3), 72)):
+        nodes, weights = gauss_legendre(n_nodes)
+        cosh = np.cosh(nodes[:, None] * reach[rows])
+        total[rows] = weights @ (np.exp(power[rows] * np.log1p(scale[rows] * cosh**2)) / cosh)
     return np.copysign(total * reach / (2 * np.pi), slope)
 
 
@@ -76,12 +77,9 @@ def _is_shared(nu: Any, values: Array) -> bool:
     """Tell whether each ν serves a whole row of values, and is one that the polynomials suit."""
     shape = np.shape(nu)
     along_rows = shape == () or shape[1:] == (1,)
-    return (
-        along_rows
-        and np.size(values) > 64
-        and np.ndim(values) in (1, len(shape))
-        and (1 <= np.min(nu) <= np.max(nu) <= 1001)
-    )
+    if not along_rows or np.ndim(values) not in (1, 2) or np.size(values) <= 64:
+        return False
+    return all(1 <= value <= 1001 for value in np.ravel(nu).tolist())
 
 
 def _distinct(nu: Any) -> tuple[Any, Any]:
@@ -94,14 +92,18 @@ def _distinct(nu: Any) -> tuple[Any, Any]:
 
 
 def _polynomial(correction: Callable[[float], Array], nu: Any, position: Array) -> Array:
-    """Evaluate by Horner's rule the polynomial that `correction` gives for each ν."""
-    powers = np.array([correction(value) for value in np.ravel(nu).tolist()])
-    highest, *lower = powers.T[::-1].reshape(-1, *np.shape(nu))
-    total = highest * position
-    for coefficient in lower[:-1]:
-        total += coefficient
-        total *= position
-    return total + lower[-1]
+    """Evaluate the polynomial that `correction` gives for each ν.
+
+    A matrix product sums six terms at a time, and Horner's rule joins the four sums.
+    """
+    coefficients = np.array([correction(value) for value in np.ravel(nu).tolist()])
+    powers = np.empty((7, *position.shape))
+    powers[0] = 1
+    for degree in range(6):
+        np.multiply(powers[degree], position, out=powers[degree + 1])
+    sums = coefficients.reshape(*np.shape(nu)[:1], 4, 6) @ powers[:6].swapaxes(0, -2)
+    first, second, third, fourth = sums.swapaxes(0, -2)
+    return ((fourth * powers[6] + third) * powers[6] + second) * powers[6] + first
 
 
 def _interpolate(values: Array) -> Array:

@@ -34,6 +34,14 @@ class Archimedean(Family):
     def decay(self, a: Array, b: Array, *params: Any, **_: Any) -> Array:
         """Return -log(ψ'(t) / ψ'(φ(u))), keeping its relative precision near 0."""
 
+    @abstractmethod
+    def draw(self, a: Array, rng: np.random.Generator, *params: Any, **_: Any) -> Array:
+        """Draw b given a, without solving an equation.
+
+        The decay is the cumulative hazard of b. Its terms are competing risks: each reaches an
+        exponential draw at some b, and the least of those is taken.
+        """
+
     def logpdf(self, u: Probability, v: Probability, *params: Any) -> Array:
         (a, slope_u), (b, slope_v) = self.generator(u, *params), self.generator(v, *params)
         return self.log_curvature(log_add(a, b), *params) + slope_u + slope_v
@@ -59,15 +67,15 @@ class Archimedean(Family):
         start = p.log_log - self.log_curvature(a, *params) - slope_u
         return self.inverse(find_roots(equation, start, a, slope_u, p.log_log, *params), *params)
 
+    def sample(
+        self, n: int, rng: np.random.Generator, *params: Any
+    ) -> tuple[Probability, Probability]:
+        u = Probability.of(rng.random(n))
+        return u, self.inverse(self.draw(self.generator(u, *params)[0], rng, *params), *params)
+
     def tau(self, *params: Any) -> Array:
         """Return 1 + 4 ∫ φ / φ'."""
         log_value, log_slope = self.generator(
             NODES, *(np.expand_dims(value, -1) for value in params)
         )
         return 1 - 4 * np.exp(log_value - log_slope) @ WEIGHTS
-
-
-def split_generator(s: Array, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Draw a and b given s: in every Archimedean copula, φ(U) / t is uniform whatever t is."""
-    share = Probability.of(rng.random(s.shape))
-    return s + np.log(share.value), s + np.log(share.complement)

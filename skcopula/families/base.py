@@ -1,6 +1,7 @@
 """What every copula family provides, with defaults for whatever follows from the rest."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -88,6 +89,11 @@ class Family(ABC):
     def transpose(self, *params: Any, **_: Any) -> tuple:
         """Return the parameters of the copula of (V, U)."""
         return params
+
+    def cut_off(self, params: Sequence[float]) -> dict[str, float]:
+        """Return the fitted values that were stopped by a limit that is merely numerical."""
+        pairs = zip(self.parameters, params, strict=True)
+        return {parameter.name: value for parameter, value in pairs if parameter.is_cut_off(value)}
 
     def rotations(self, sign: int = 0) -> tuple[int, ...]:
         """Return the distinct rotations that can give dependence of a sign; 0 stands for either."""

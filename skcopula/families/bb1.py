@@ -46,6 +46,11 @@ class BB1(Archimedean):
         relative = np.expm1(growth) / (1 + np.exp(a * (-1 / delta)))
         return (1 + 1 / theta) * np.log1p(relative) + (delta - 1) * growth
 
+    def draw(self, a: Array, rng: np.random.Generator, theta: Any, delta: Any) -> Array:
+        first, second = rng.standard_exponential((2, *a.shape))
+        relative = np.expm1(first / (1 + 1 / theta)) * (1 + np.exp(a * (-1 / delta)))
+        return a + log_expm1(delta * np.minimum(np.log1p(relative), second / (delta - 1)))
+
     def tau(self, theta: Any, delta: Any) -> Array:
         return 1 - 2 / (delta * (theta + 2))
 

@@ -8,9 +8,10 @@ from skcopula._typing import Array
 from skcopula.families._numerics import (
     log_expm1,
     softplus,
+    split_small,
 )
 from skcopula.families.archimedean import Archimedean
-from skcopula.families.joe import JOE
+from skcopula.families.joe import JOE, joe_curvature
 from skcopula.families.parameters import (
     at_least_one,
 )
@@ -34,13 +35,20 @@ class BB6(Archimedean):
         return JOE.inverse(s / delta, theta)
 
     def log_curvature(self, s: Array, theta: Any, delta: Any) -> Array:
-        log_root = s / delta
-        bend = (delta - 1) * np.exp(-np.maximum(log_root, -300.0))
-        return JOE.log_curvature(log_root, theta, bend) + 2 * (log_root - s - np.log(delta))
+        floored, log_scale = split_small(s / delta)
+        root = np.exp(floored)
+        curvature = joe_curvature(root, log_scale, theta, bend=(delta - 1) / root)
+        return curvature + (2 / delta - 2) * s - 2 * np.log(delta)
 
     def decay(self, a: Array, b: Array, theta: Any, delta: Any) -> Array:
         base, growth = a / delta, softplus(b - a) / delta
         return JOE.decay(base, base + log_expm1(growth), theta) + (delta - 1) * growth
+
+    def draw(self, a: Array, rng: np.random.Generator, theta: Any, delta: Any) -> Array:
+        growth = softplus(JOE.draw(a / delta, rng, theta) - a / delta)
+        return a + log_expm1(
+            delta * np.minimum(growth, rng.standard_exponential(a.shape) / (delta - 1))
+        )
 
     def tau(self, theta: Any, delta: Any) -> Array:
         return 1 - (1 - JOE.tau(theta)) / delta

@@ -8,9 +8,12 @@ from skcopula._typing import Array
 from skcopula.families._numerics import (
     log_expm1,
     log_softplus,
+    softplus,
+    split_small,
+    without_underflow,
 )
 from skcopula.families.archimedean import Archimedean
-from skcopula.families.joe import JOE
+from skcopula.families.joe import JOE, joe_curvature, joe_generator
 from skcopula.families.parameters import (
     at_least_one,
     positive,
@@ -29,22 +32,29 @@ class BB7(Archimedean):
     parameters = (at_least_one("theta"), positive("delta"))
 
     def generator(self, u: Probability, theta: Any, delta: Any) -> tuple[Array, Array]:
-        base, slope = JOE.generator(u, theta)
-        floored = np.maximum(base, -300.0)
-        exponent = delta * np.exp(floored)
-        return log_expm1(exponent) + (base - floored), slope + exponent + np.log(delta)
+        value, log_scale, slope = joe_generator(u, theta)
+        exponent = delta * value
+        return log_expm1(exponent) + log_scale, slope + exponent + np.log(delta)
 
     def inverse(self, s: Array, theta: Any, delta: Any) -> Probability:
         return JOE.inverse(log_softplus(s) - np.log(delta), theta)
 
     def log_curvature(self, s: Array, theta: Any, delta: Any) -> Array:
-        base = log_softplus(s) - np.log(delta)
-        return JOE.log_curvature(base, theta, delta) - 2 * (delta * np.exp(base) + np.log(delta))
+        floored, log_scale = split_small(s)
+        exponent = softplus(floored)
+        curvature = joe_curvature(exponent / delta, log_scale, theta, bend=delta)
+        return curvature - 2 * (exponent + np.log(delta))
 
     def decay(self, a: Array, b: Array, theta: Any, delta: Any) -> Array:
         start = log_softplus(a)
         growth = log_softplus(b - np.exp(start))
         return JOE.decay(start - np.log(delta), growth - np.log(delta), theta) + np.exp(growth)
+
+    def draw(self, a: Array, rng: np.random.Generator, theta: Any, delta: Any) -> Array:
+        start = log_softplus(a)
+        growth = JOE.draw(start - np.log(delta), rng, theta) + np.log(delta)
+        growth = np.minimum(growth, np.log(rng.standard_exponential(a.shape)))
+        return np.exp(start) + without_underflow(lambda x: log_expm1(np.exp(x)), growth)
 
     def tail_dependence(self, theta: Any, delta: Any) -> tuple[Any, Any, Any]:
         return 2 ** (-1 / delta), 2 - 2 ** (1 / theta), 0.0

@@ -1,5 +1,6 @@
 """The BB8 (Joe–Frank) copula."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,7 @@ class BB8(Archimedean):
 
     name = "bb8"
     parameters = (
-        at_least_one("theta", harmless=(1e3,)),
+        at_least_one("theta"),
         CopulaParameter(
             "delta", 0, 1, Logit(), limits=(1e-5, 1.0), scale=_SCALE, harmless=(1e-5,), neutral=1
         ),
@@ -59,8 +60,15 @@ class BB8(Archimedean):
     def decay(self, a: Array, b: Array, theta: Any, delta: Any) -> Array:
         return JOE.decay(_shift(a, theta, delta), b, theta)
 
+    def draw(self, a: Array, rng: np.random.Generator, theta: Any, delta: Any) -> Array:
+        return JOE.draw(_shift(a, theta, delta), rng, theta)
+
     def tail_dependence(self, theta: Any, delta: Any) -> tuple[Any, Any, Any]:
         return 0.0, (2 - 2 ** (1 / theta)) * (delta == 1), 0.0
+
+    def cut_off(self, params: Sequence[float]) -> dict[str, float]:
+        # With a small δ, the limit of θ is as good as Frank's copula.
+        return super().cut_off(params) if params[1] > 0.5 else {}
 
     def starts(self, tau: float) -> list[tuple[float, ...]]:
         odds = max(tau, 0.02) / (1 - tau)

@@ -34,6 +34,16 @@ class Clayton(Archimedean):
     def decay(self, a: Array, b: Array, theta: Any) -> Array:
         return (1 + 1 / theta) * softplus(b - softplus(a))
 
+    def draw(self, a: Array, rng: np.random.Generator, theta: Any) -> Array:
+        return softplus(a) + log_expm1(rng.standard_exponential(a.shape) / (1 + 1 / theta))
+
+    def logpdf(self, u: Probability, v: Probability, theta: Any) -> Array:
+        # Scaled by the larger power of u and v, the sum needs half the logarithms of the default.
+        low, high = np.minimum(u.log, v.log), np.maximum(u.log, v.log)
+        lag = theta * (low - high)
+        log_sum = np.log1p(np.exp(lag) * -np.expm1(theta * high))
+        return np.log1p(theta) + lag - high - (2 + 1 / theta) * log_sum
+
     def conditional_ppf(self, u: Probability, p: Probability, theta: Any) -> Probability:
         return self.inverse(log_expm1(-theta / (1 + theta) * p.log) - theta * u.log, theta)
 

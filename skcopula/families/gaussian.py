@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 from skcopula._typing import Array
+from skcopula.families._numerics import gauss_legendre
 from skcopula.families.elliptical import Elliptical, cdf_from_wedges
 from skcopula.families.parameters import (
     CORRELATION,
@@ -24,7 +25,17 @@ class Gaussian(Elliptical):
         return 0.5 * (y**2 - (y - rho * x) ** 2 / variance - np.log(variance))
 
     def cdf(self, u: Probability, v: Probability, rho: Any) -> Array:
-        return cdf_from_wedges(u, v, u.normal_score, v.normal_score, rho, special.owens_t)
+        x, y, strongest = u.normal_score, v.normal_score, np.max(np.abs(rho))
+        if strongest > 0.9:
+            return cdf_from_wedges(u, v, x, y, rho, special.owens_t)
+        # Faster away from ±1: integrate dC / d asin(ρ) from independence.
+        angle, product, half_squares = np.arcsin(rho), x * y, (x**2 + y**2) / 2
+        total = u.value * v.value
+        for node, weight in zip(*gauss_legendre(10 if strongest < 0.7 else 18), strict=True):
+            sine = np.sin(node * angle)
+            slope = np.exp((sine * product - half_squares) * (1 / (1 - sine**2)))
+            total = total + weight * angle / (2 * np.pi) * slope
+        return total
 
     def conditional_cdf(self, u: Probability, v: Probability, rho: Any) -> Probability:
         score = (v.normal_score - rho * u.normal_score) / np.sqrt((1 - rho) * (1 + rho))

@@ -6,13 +6,14 @@ import numpy as np
 
 from skcopula._typing import Array
 from skcopula.families._numerics import (
+    log_expm1,
     softplus,
 )
-from skcopula.families.archimedean import Archimedean, split_generator
+from skcopula.families.archimedean import Archimedean
 from skcopula.families.parameters import (
     at_least_one,
 )
-from skcopula.families.probability import TINY, Probability
+from skcopula.families.probability import Probability
 
 
 class Gumbel(Archimedean):
@@ -35,14 +36,10 @@ class Gumbel(Archimedean):
         growth = softplus(b - a) / theta
         return np.exp(a / theta) * np.expm1(growth) + (theta - 1) * growth
 
-    def sample(
-        self, n: int, rng: np.random.Generator, theta: Any
-    ) -> tuple[Probability, Probability]:
-        # -log C(U, V) is a sum of two exponentials with probability 1/θ, and else just one.
-        level = np.maximum(rng.random(n), TINY)
-        root = -np.log(level * np.clip(theta * rng.random(n), TINY, 1))
-        a, b = split_generator(theta * np.log(root), rng)
-        return self.inverse(a, theta), self.inverse(b, theta)
+    def draw(self, a: Array, rng: np.random.Generator, theta: Any) -> Array:
+        first, second = rng.standard_exponential((2, *a.shape))
+        growth = np.minimum(np.log1p(first / np.exp(a / theta)), second / (theta - 1))
+        return a + log_expm1(theta * growth)
 
     def tau(self, theta: Any) -> Array:
         return 1 - 1 / theta

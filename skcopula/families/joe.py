@@ -7,15 +7,16 @@ import numpy as np
 from skcopula._typing import Array
 from skcopula.families._numerics import (
     flip_exponent,
+    log_expm1,
     log_exponential_cdf,
     softplus,
-    without_underflow,
+    split_small,
 )
 from skcopula.families.archimedean import Archimedean
 from skcopula.families.parameters import (
     at_least_one,
 )
-from skcopula.families.probability import Probability
+from skcopula.families.probability import TINY, Probability
 
 
 class Joe(Archimedean):
@@ -28,24 +29,25 @@ class Joe(Archimedean):
     parameters = (at_least_one("theta", limit=2e3),)
 
     def generator(self, u: Probability, theta: Any) -> tuple[Array, Array]:
-        log_power = theta * u.flipped.log
-        a = without_underflow(lambda x: np.log(flip_exponent(-x)), log_power)
-        return a, np.exp(a) + (theta - 1) * u.flipped.log + np.log(theta)
+        value, log_scale, slope = joe_generator(u, theta)
+        return np.log(value) + log_scale, slope
 
     def inverse(self, s: Array, theta: Any) -> Probability:
         return Probability.from_log(log_exponential_cdf(s) / theta).flipped
 
-    def log_curvature(self, s: Array, theta: Any, bend: Any = 0.0) -> Array:
-        """Return log(ψ'' - bend ψ'), the curvature of ψ(r(t)) over r'², if bend = -r'' / r'²."""
-        floored = np.maximum(s, -300.0)
-        t = np.exp(floored)
-        rest = -np.expm1(-t)
-        factor = rest * ((1 / theta + bend) / theta) + (theta - 1) / theta**2
-        return (1 / theta - 2) * (np.log(rest) + (s - floored)) + np.log(factor) - t
+    def log_curvature(self, s: Array, theta: Any) -> Array:
+        floored, log_scale = split_small(s)
+        return joe_curvature(np.exp(floored), log_scale, theta)
 
     def decay(self, a: Array, b: Array, theta: Any) -> Array:
         log_growth = log_exponential_cdf(b) - log_exponential_cdf(a) - np.exp(a)
         return np.exp(b) + (1 - 1 / theta) * softplus(log_growth)
+
+    def draw(self, a: Array, rng: np.random.Generator, theta: Any) -> Array:
+        first, second = rng.standard_exponential((2, *a.shape))
+        log_cdf = log_expm1(second / (1 - 1 / theta)) + log_exponential_cdf(a) + np.exp(a)
+        floored, log_scale = split_small(np.minimum(log_cdf, -TINY))
+        return np.minimum(np.log(first), np.log(flip_exponent(-floored)) + log_scale)
 
     def tail_dependence(self, theta: Any) -> tuple[Any, Any, Any]:
         return 0.0, 2 - 2 ** (1 / theta), 0.0
@@ -55,3 +57,20 @@ class Joe(Archimedean):
 
 
 JOE = Joe()
+
+
+def joe_generator(u: Probability, theta: Any) -> tuple[Array, Array, Array]:
+    """Return φ(u) as a value and the log of a scale, and log(-φ'(u))."""
+    floored, log_scale = split_small(theta * u.flipped.log)
+    value = flip_exponent(-floored)
+    return value, log_scale, value + (theta - 1) * u.flipped.log + np.log(theta)
+
+
+def joe_curvature(t: Array, log_scale: Array, theta: Any, bend: Any = 0.0) -> Array:
+    """Return log(ψ'' - bend ψ') at t exp(log_scale).
+
+    With bend = -r'' / r'², that is the second derivative of ψ(r), divided by r'².
+    """
+    rest = -np.expm1(-t)
+    factor = rest * ((1 / theta + bend) / theta) + (theta - 1) / theta**2
+    return (1 / theta - 2) * (np.log(rest) + log_scale) + np.log(factor) - t

@@ -103,7 +103,7 @@ def interval_loglik(copula: Copula, observations: Observations) -> Array:
     A point has its log-density, and independence scores 0. A parameter is a number, or an array
     whose last axis runs over the rows (or has length 1); further axes give several copulas at once.
     """
-    shape = np.broadcast_shapes((observations.n_rows,), *map(np.shape, copula.params))
+    shape = np.broadcast(observations.lower[0].value, *copula.params).shape
     logliks = np.empty(shape)
     for rows, first, second in observations.blocks:
         logliks[..., rows] = span_loglik(_at_rows(copula, rows), first, second)

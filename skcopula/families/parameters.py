@@ -61,17 +61,10 @@ def positive(
     return CopulaParameter(name, 0, np.inf, Log(), limits=limits, scale=scale, harmless=limits[:1])
 
 
-def at_least_one(name: str, limit: float = 1e3, harmless: tuple = ()) -> CopulaParameter:
+def at_least_one(name: str, limit: float = 1e3) -> CopulaParameter:
     """Declare a parameter that has no effect at 1."""
     return CopulaParameter(
-        name,
-        1,
-        np.inf,
-        Log(1),
-        limits=(1.0, limit),
-        scale=(np.log, np.exp),
-        harmless=harmless,
-        neutral=1.0,
+        name, 1, np.inf, Log(1), limits=(1.0, limit), scale=(np.log, np.exp), neutral=1.0
     )
 
 

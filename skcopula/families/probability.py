@@ -33,7 +33,7 @@ class Probability:
 
     @classmethod
     def from_log(cls, log: Array) -> "Probability":
-        probability = cls(np.exp(log), -np.expm1(log))
+        probability = cls(np.exp(log), np.abs(np.expm1(log)))
         probability.log = log
         return probability
 
