@@ -100,7 +100,7 @@ def price(
     assert rain.columns is not None
     sites = column_names(rain.columns)
     contracts = contracts_by_site(contract, sites)
-    counts = _read_policies(policies or {}, contracts)
+    counts = _read_policies({} if policies is None else policies, contracts)
     check_size(3 * n_years * sum(len(c.phases) + 1 for c in contracts.values()), "This quote")
 
     fit_seed, seed, check_seed = spawn_seeds(random_state, 3)
@@ -198,6 +198,8 @@ def _least_seasons(rain: Table, n_members: int) -> int:
 
 
 def _read_policies(policies: Mapping[Any, float], contracts: Mapping[str, Any]) -> dict[str, float]:
+    if not isinstance(policies, Mapping):
+        raise ValueError(f"policies must be a dict by site, like {dict.fromkeys(contracts, 10)}.")
     counts = dict.fromkeys(contracts, 1.0)
     for site, count in zip(map(str, policies), policies.values(), strict=True):
         if site not in contracts:
