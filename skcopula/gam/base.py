@@ -211,7 +211,7 @@ class BaseGAM(Saveable, BaseEstimator, ABC):
             (*labels[j], self.coef_[j], np.sqrt(self.covariance_[j, j])) for j in sorted(labels)
         ]
         table = pd.DataFrame(rows, columns=["parameter", "coefficient", "estimate", "std_error"])
-        tables = [("Terms", self._term_table()), ("Coefficients (link scale)", table)]
+        tables = [("Terms", self._term_table().round(2)), ("Coefficients (link scale)", table)]
         return [(heading, table) for heading, table in tables if len(table)]
 
 

@@ -14,13 +14,12 @@ from sklearn.utils.validation import check_is_fitted
 from skcopula._random import as_generator
 from skcopula._summary import Summary
 from skcopula._typing import Array, Data, Seed
-from skcopula.families import Probability, get_family
-from skcopula.families.rotation import inside
+from skcopula.families import get_family
 from skcopula.gam.base import BaseGAM, row_weights
 from skcopula.gam.data import is_frame, read_responses, repeat_rows
 from skcopula.gam.dependence import Dependence, observe, read_rotation
 from skcopula.gam.distributional import DistributionalGAM
-from skcopula.gam.events import by_column, condition_bounds, draw_between, probability, row_values
+from skcopula.gam.events import RowDistribution, RowMargin
 from skcopula.gam.joint import Part, fit_jointly
 from skcopula.gam.predictors import (
     fit_terms,
@@ -29,10 +28,9 @@ from skcopula.gam.predictors import (
     read_terms,
     rows_with_covariates,
 )
-from skcopula.gam.response import Bounds
+from skcopula.gam.response import Bounds, draw_between
 from skcopula.smoothing import Smoothing
 
-_ANYWHERE = (None, None)
 _CORNERS = dict(zip(("LL", "LU", "UL", "UU"), product((0, 1), repeat=2), strict=True))
 
 
@@ -107,8 +105,8 @@ class CopulaGAM(BaseGAM):
         """
         family = get_family(self.family)
         rotation = read_rotation(self.rotation, family)
-        terms = read_terms(self.terms, family.parameters, f"the {family.name} copula")
         frame = self._begin(X)
+        terms = read_terms(self.terms, family.parameters, f"the {family.name} copula", frame)
         targets = read_responses(Y, 2, len(frame), type(self).__name__)
         weights = row_weights(sample_weight, len(frame))
         self.margins_ = [self._new_margin(name, frame) for name in ("margin_0", "margin_1")]
@@ -133,10 +131,8 @@ class CopulaGAM(BaseGAM):
             part = fit._replace(
                 coef=fit.coef[span], covariance=fit.covariance[span, span], edf=fit.edf[span]
             )
-            loglik = weights @ responses[j].loglik(
-                linear_predictors(designs[j], part.coef, len(frame))
-            )
-            margin._store(part, smoothings[j + 1], loglik, weights)
+            loglik = responses[j].loglik(linear_predictors(designs[j], part.coef, len(frame)))
+            margin._store(part, smoothings[j + 1], weights @ loglik, weights)
         self._warn_unless_converged()
         dependence.warn_at_limits(
             linear_predictors(parts[0].designs, self.coef_, len(frame)), rotation
@@ -205,10 +201,7 @@ class CopulaGAM(BaseGAM):
         --------
         ``event={"prcp": 0, "tmax": (30, None)}`` is a dry day above 30 °C.
         """
-        frame = self._read(X)
-        asked = self._rectangle(frame, by_column(event, self._names, "event"))
-        known = self._given(frame, by_column(given, self._names, "given"))
-        return probability(self._dependence, self._eta(frame), asked, known)
+        return self._in_rows(self._read(X)).probability(event, given)
 
     def cdf(self, X: Data, Y: Data) -> Array:
         """Return the probability that both responses are at most their values in ``Y``."""
@@ -238,17 +231,7 @@ class CopulaGAM(BaseGAM):
         frame, rng = self._read(X), as_generator(random_state)
         (first, second), _ = self._observed(frame, Y)
         if conditional:
-            anywhere, eta = self._rectangle(frame, {})[0], self._eta(frame)
-            below = [
-                probability(
-                    self._dependence, eta, [anywhere, (anywhere[0], end)], [first, anywhere]
-                )
-                for end in second
-            ]
-            second = (
-                Probability.of(inside(below[0])).logit,
-                Probability.of(inside(below[1])).logit,
-            )
+            second = self._in_rows(frame).condition(first, second)
         scores = [draw_between(bounds, rng).normal_score for bounds in (first, second)]
         return self._labelled(X, scores, frame.index)
 
@@ -261,21 +244,7 @@ class CopulaGAM(BaseGAM):
         """
         frame, rng = self._read(X), as_generator(random_state)
         rows = repeat_rows(len(frame), n_samples)
-        conditions = by_column(given, self._names, "given")
-        if len(conditions) > 1:
-            raise ValueError("given may hold only one of the two responses; the other is drawn.")
-        known, condition = next(iter(conditions.items()), (0, _ANYWHERE))
-        lower, upper = self._given(frame, conditions)[known]
-        first = draw_between((lower[rows], upper[rows]), rng)
-        eta = self._eta(frame)[:, rows]
-        second = self._dependence.conditional_ppf(first, rng.random(len(rows)), known, eta)
-        levels = {known: first.value, 1 - known: second}
-        draws = [
-            margin._quantile(inside(levels[j]), margin._eta(frame)[:, rows])
-            for j, margin in enumerate(self.margins_)
-        ]
-        if not isinstance(condition, tuple):
-            draws[known] = row_values(condition, len(frame))[rows]
+        draws = self._in_rows(frame).sample(rows, given, rng)
         return self._labelled(X, draws, frame.index[rows])
 
     def summary(self) -> Summary:
@@ -333,21 +302,11 @@ class CopulaGAM(BaseGAM):
             loglik += response.loglik(eta)
         return bounds, loglik
 
-    def _rectangle(self, frame: pd.DataFrame, conditions: dict[int, Any]) -> list[Bounds]:
-        return [
-            condition_bounds(margin._distribution, conditions.get(j, _ANYWHERE), margin._eta(frame))
-            for j, margin in enumerate(self.margins_)
+    def _in_rows(self, frame: pd.DataFrame) -> RowDistribution:
+        margins = [
+            RowMargin(m.response_name_, m._distribution, m._eta(frame)) for m in self.margins_
         ]
-
-    def _given(self, frame: pd.DataFrame, conditions: dict[int, Any]) -> list[Bounds]:
-        rectangle = self._rectangle(frame, conditions)
-        for j, condition in conditions.items():
-            if isinstance(condition, tuple) and np.equal(*rectangle[j]).any():
-                raise ValueError(
-                    f"given asks for {self._names[j]!r} in the range {condition!r}, which is "
-                    "impossible under the model. A range excludes its lower end; widen it."
-                )
-        return rectangle
+        return RowDistribution(margins, self._dependence, self._eta(frame))
 
     def _labelled(self, X: Data, columns: Sequence[Array], index: pd.Index) -> Data:
         values = np.column_stack(columns)

@@ -19,7 +19,7 @@ Rotation = int | tuple[int, int]
 Predictors = Array | Sequence[Array]
 
 # Kendall's tau may need a quadrature for each row, so it is found for so many rows at a time.
-_TAU_ROWS = 1024
+_TAU_ROWS = 256
 # Differences are taken no nearer to a change of sign than this, so that they never straddle it.
 _KINK = 1e-3
 
@@ -94,7 +94,9 @@ class Dependence:
 
     def tail_dependence(self, eta: Array, corner: tuple[int, ...]) -> Array:
         """Return each row's coefficient for one corner, 0 standing for low and 1 for high."""
-        values = self.evaluate(lambda copula: copula.tail_dependence()[..., corner[0], corner[1]], eta)
+        values = self.evaluate(
+            lambda copula: copula.tail_dependence()[..., corner[0], corner[1]], eta
+        )
         return values + 0 * eta.sum(axis=0)
 
     def conditional_ppf(self, known: Probability, p: Array, given: int, eta: Array) -> Array:

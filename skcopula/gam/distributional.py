@@ -21,9 +21,8 @@ from skcopula.gam.data import (
     repeat_rows,
     require_support,
 )
-from skcopula.gam.events import draw_between
 from skcopula.gam.predictors import fit_terms, make_designs, read_terms, rows_with_covariates
-from skcopula.gam.response import Response
+from skcopula.gam.response import Response, draw_between
 from skcopula.smoothing import (
     Design,
     Smoothing,
@@ -118,7 +117,7 @@ class DistributionalGAM(BaseGAM):
         levels = np.atleast_1d(np.asarray(quantiles, dtype=float))
         if levels.ndim != 1 or not ((levels >= 0) & (levels <= 1)).all():
             raise ValueError(f"quantiles must be probabilities from 0 to 1; got {quantiles!r}.")
-        values = self._quantile(levels[:, None], self._eta(frame))
+        values = self._distribution.ppf(levels[:, None], *self._values(self._eta(frame)))
         return pd.DataFrame(values.T, index=frame.index, columns=levels)
 
     def cdf(self, X: Data, y: Data) -> Array:
@@ -182,9 +181,6 @@ class DistributionalGAM(BaseGAM):
     def _mean(self, eta: Array) -> Array:
         return self._distribution.mean(*self._values(eta))
 
-    def _quantile(self, p: Array, eta: Array) -> Array:
-        return self._distribution.ppf(p, *self._values(eta)) + 0 * eta.sum(axis=0)
-
     def _labelled(self, X: Data, values: Array, index: pd.Index) -> Data:
         return pd.Series(values, index=index, name=self.response_name_) if is_frame(X) else values
 
@@ -205,7 +201,7 @@ class DistributionalGAM(BaseGAM):
         distribution = get_distribution(self.distribution)
         self.distribution_, self.response_name_ = distribution.name, target.names[0]
         self.terms_ = read_terms(
-            self.terms, distribution.parameters, f"the {distribution.name} distribution"
+            self.terms, distribution.parameters, f"the {distribution.name} distribution", frame
         )
         require_variation(target)
         return rows_with_covariates(self.terms_, frame) & ~np.isnan(target.values[:, 0])

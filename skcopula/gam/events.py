@@ -1,98 +1,153 @@
-"""Events on the two responses, as rectangles of their margins' probabilities."""
+"""The joint distribution in each row: probabilities of events, and draws."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import special
 
 from skcopula._input import column_position
 from skcopula._typing import Array
 from skcopula.distributions import Distribution
-from skcopula.families import Probability
+from skcopula.families.probability import TINY, Probability
+from skcopula.families.rotation import inside
 from skcopula.gam.dependence import Dependence, observe
-from skcopula.gam.response import CERTAIN, Bounds, Response, cdf_logit
+from skcopula.gam.response import CERTAIN, Bounds, Response, cdf_logit, draw_between
+from skcopula.smoothing import to_values
+
+_ANYWHERE = (None, None)
 
 
-def by_column(event: Any, names: list[str], argument: str) -> dict[int, Any]:
-    """Return an event's conditions under the positions of their responses."""
-    if event is None:
-        return {}
-    if not isinstance(event, Mapping):
-        raise ValueError(
-            f"{argument} must be a dict whose keys are the responses {names} or their "
-            f"positions, and whose values are numbers or (low, high) tuples; got {event!r}."
+class RowMargin(NamedTuple):
+    """One response's distribution, with its predictors in each row."""
+
+    name: str
+    distribution: Distribution
+    eta: Array
+
+    def bounds(self, condition: Any = _ANYWHERE) -> Bounds:
+        """Return the logits that bound Y = value, or low < Y ≤ high for a tuple (low, high)."""
+        if not isinstance(condition, tuple):
+            return self._value_bounds(self.in_rows(condition))
+        if len(condition) != 2:
+            raise ValueError(f"A range must be (low, high), None for no end; got {condition!r}.")
+        low, high = (
+            self.in_rows(open_end if end is None else end)
+            for end, open_end in zip(condition, (-np.inf, np.inf), strict=True)
         )
-    return {column_position(key, names, argument): condition for key, condition in event.items()}
+        if (low >= high).any():
+            raise ValueError(f"A range (low, high) needs low < high; got {condition!r}.")
+        return self._logit(low), self._logit(high)
 
+    def given(self, condition: Any) -> Bounds:
+        """Return `bounds` for something to condition on, which must be able to happen."""
+        lower, upper = self.bounds(condition)
+        if isinstance(condition, tuple) and (_width(lower, upper) <= 2 * TINY).any():
+            raise ValueError(
+                f"given asks for {self.name!r} in the range {condition!r}, which is impossible "
+                "under the model. A range excludes its lower end; widen it."
+            )
+        return lower, upper
 
-def condition_bounds(distribution: Distribution, condition: Any, eta: Array) -> Bounds:
-    """Return the logits that bound Y = value, or low < Y ≤ high for a tuple (low, high)."""
-    n_rows = eta.shape[1]
-    if not isinstance(condition, tuple):
-        response = Response(distribution, row_values(condition, n_rows))
-        impossible = response.y[~(distribution.contains(response.y) | np.isnan(response.y))]
+    def in_rows(self, values: Any) -> Array:
+        """Return a number, or one for each row, as an array with a value in every row."""
+        n_rows = self.eta.shape[1]
+        try:
+            return np.broadcast_to(np.asarray(values, dtype=float), n_rows)
+        except (TypeError, ValueError):
+            raise ValueError(
+                f"A condition on {self.name!r} must be a number, one for each of the {n_rows} "
+                f"rows, or a tuple (low, high) of those; got {values!r}."
+            ) from None
+
+    def quantile(self, p: Array, rows: Array) -> Array:
+        """Return quantiles in these rows, NaN where a covariate is missing."""
+        eta = self.eta[:, rows]
+        values = to_values(self.distribution.parameters, eta)
+        return self.distribution.ppf(inside(p), *values) + 0 * eta.sum(axis=0)
+
+    def _logit(self, y: Array) -> Array:
+        logit = cdf_logit(self.distribution, y, self.eta)
+        return np.where(np.isinf(y), np.sign(y) * CERTAIN + 0 * self.eta.sum(axis=0), logit)
+
+    def _value_bounds(self, y: Array) -> Bounds:
+        impossible = y[~(self.distribution.contains(y) | np.isnan(y))]
         if len(impossible):
             raise ValueError(
-                f"The value {impossible[0]:g} is impossible under the {distribution.name} "
-                "distribution. Give one inside its support, or a range (low, high)."
+                f"{self.name} = {impossible[0]:g} is impossible under the {self.distribution.name} "
+                "distribution. Give a value inside its support, or a range (low, high)."
             )
-        return response.bounds(response.logit(eta))
-    if len(condition) != 2:
-        raise ValueError(f"A range must be (low, high), with None for no end; got {condition!r}.")
-    low, high = (
-        row_values(open_end if end is None else end, n_rows)
-        for end, open_end in zip(condition, (-np.inf, np.inf), strict=True)
-    )
-    if (low >= high).any():
-        raise ValueError(f"A range (low, high) needs low < high; got {condition!r}.")
-    lower, upper = (
-        np.where(np.isinf(end), np.sign(end) * CERTAIN, cdf_logit(distribution, end, eta))
-        for end in (low, high)
-    )
-    return lower, upper
+        response = Response(self.distribution, y)
+        return response.bounds(response.logit(self.eta))
 
 
-def row_values(values: Any, n_rows: int) -> Array:
-    """Return a number, or one for each row, as an array with a value in every row."""
-    try:
-        return np.broadcast_to(np.asarray(values, dtype=float), n_rows)
-    except (TypeError, ValueError):
-        raise ValueError(
-            f"A condition must be a number, one number for each of the {n_rows} rows, or a tuple "
-            f"(low, high) of those; got {values!r}."
-        ) from None
+@dataclass(frozen=True)
+class RowDistribution:
+    """Two margins and their copula, with the copula's predictors in each row."""
 
+    margins: Sequence[RowMargin]
+    dependence: Dependence
+    eta: Array
 
-def probability(
-    dependence: Dependence, eta: Array, event: Sequence[Bounds], given: Sequence[Bounds]
-) -> Array:
-    """Return the probability of one rectangle given another, whose sides may be points."""
-    share, both = np.ones(eta.shape[1]), []
-    for (low, high), (least, most) in zip(event, given, strict=True):
-        lower, upper = np.clip(low, least, most), np.clip(high, least, most)
-        both.append((lower, upper))
-        with np.errstate(invalid="ignore"):
-            part = _width(lower, upper) / _width(least, most)
-        share *= np.where(least == most, np.heaviside(high - most, 1) * (low <= least), part)
-    result = share + 0 * eta.sum(axis=0)
-    rows = np.flatnonzero(result > 0)
-    joint, alone = (
-        dependence.loglik(observe(sides, rows), eta[:, rows]) for sides in (both, given)
-    )
-    result[rows] *= np.exp(joint - alone)
-    return np.minimum(result, 1)
+    def probability(self, event: Any, given: Any) -> Array:
+        """Return the probability of one dict of conditions, given another."""
+        asked, known = self._conditions(event, "event"), self._conditions(given, "given")
+        return self._ratio(
+            [margin.bounds(asked.get(j, _ANYWHERE)) for j, margin in enumerate(self.margins)],
+            [margin.given(known.get(j, _ANYWHERE)) for j, margin in enumerate(self.margins)],
+        )
+
+    def condition(self, first: Bounds, second: Bounds) -> Bounds:
+        """Return the bounds of the second response's probability, given the first response."""
+        anywhere = self.margins[1].bounds()
+        lower, upper = (
+            Probability.of(inside(self._ratio([anywhere, (anywhere[0], end)], [first, anywhere])))
+            for end in second
+        )
+        return lower.logit, upper.logit
+
+    def sample(self, rows: Array, given: Any, rng: np.random.Generator) -> list[Array]:
+        """Draw both responses in these rows, one of them perhaps held to a value or a range."""
+        conditions = self._conditions(given, "given")
+        if len(conditions) > 1:
+            raise ValueError("given may hold only one of the two responses; the other is drawn.")
+        known, condition = next(iter(conditions.items()), (0, _ANYWHERE))
+        held, free = self.margins[known], self.margins[1 - known]
+        lower, upper = held.given(condition)
+        u = draw_between((lower[rows], upper[rows]), rng)
+        v = self.dependence.conditional_ppf(u, rng.random(len(rows)), known, self.eta[:, rows])
+        exact = not isinstance(condition, tuple)
+        first = held.in_rows(condition)[rows] if exact else held.quantile(u.value, rows)
+        second = free.quantile(v, rows)
+        return [second, first] if known else [first, second]
+
+    def _conditions(self, event: Any, argument: str) -> dict[int, Any]:
+        """Return an event's conditions under the positions of their responses."""
+        names = [margin.name for margin in self.margins]
+        if not isinstance(event, Mapping | None):
+            raise ValueError(
+                f"{argument} must be a dict whose keys are the responses {names} or their "
+                f"positions, and whose values are numbers or (low, high) tuples; got {event!r}."
+            )
+        return {column_position(key, names, argument): v for key, v in (event or {}).items()}
+
+    def _ratio(self, event: Sequence[Bounds], given: Sequence[Bounds]) -> Array:
+        """Return the probability of one rectangle given another, whose sides may be points."""
+        result, both = 1 + 0 * self.eta.sum(axis=0), []
+        # First as if the responses were independent; the interval likelihood then corrects that.
+        for (low, high), (least, most) in zip(event, given, strict=True):
+            both.append((np.clip(low, least, most), np.clip(high, least, most)))
+            with np.errstate(invalid="ignore"):
+                share = _width(*both[-1]) / _width(least, most)
+            result *= np.where(least == most, np.heaviside(high - most, 1) * (low <= least), share)
+        rows = np.flatnonzero(result > 0)
+        joint, alone = (
+            self.dependence.loglik(observe(sides, rows), self.eta[:, rows])
+            for sides in (both, given)
+        )
+        result[rows] *= np.exp(joint - alone)
+        return np.minimum(result, 1)
 
 
 def _width(lower: Array, upper: Array) -> Array:
     return Probability.from_logit(upper).minus(Probability.from_logit(lower))
-
-
-def draw_between(bounds: Bounds, rng: np.random.Generator) -> Probability:
-    """Draw a probability uniformly between two logits in each row."""
-    share = rng.random(len(bounds[0]))
-    value, complement = (
-        (1 - share) * special.expit(sign * bounds[0]) + share * special.expit(sign * bounds[1])
-        for sign in (1, -1)
-    )
-    return Probability(value, complement)

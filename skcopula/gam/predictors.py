@@ -1,7 +1,8 @@
 """The additive predictors of a model's parameters: their terms, values and uncertainty."""
 
 from collections.abc import Callable, Mapping, Sequence
-from numbers import Real
+from dataclasses import replace
+from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,12 +11,14 @@ from scipy import special
 
 from skcopula._parameters import Parameter
 from skcopula._typing import Array
-from skcopula.smoothing import Design, Term, make_design, spans
+from skcopula.smoothing import Design, Term, find_column, make_design, spans
 
 Terms = dict[str, list[Term]]
 
 
-def read_terms(terms: Any, parameters: Sequence[Parameter], model: str) -> Terms:
+def read_terms(
+    terms: Any, parameters: Sequence[Parameter], model: str, frame: pd.DataFrame
+) -> Terms:
     """Return a list of terms for every parameter; a bare list is for the first."""
     names = [parameter.name for parameter in parameters]
     if not isinstance(terms, Mapping):
@@ -32,7 +35,17 @@ def read_terms(terms: Any, parameters: Sequence[Parameter], model: str) -> Terms
                 f"The terms of {name!r} must be a list of Smooth, Seasonal, Linear or Factor, "
                 f"such as [Smooth('year')]; got {given!r}."
             )
-    return lists
+    return {name: [_by_label(term, frame) for term in group] for name, group in lists.items()}
+
+
+def _by_label(term: Any, frame: pd.DataFrame) -> Term:
+    """Name a column given by position, since later tables need not have the other columns."""
+    column = getattr(term, "column", None)
+    if isinstance(column, Integral) and isinstance(
+        label := find_column(frame, int(column)).name, str
+    ):
+        return replace(term, column=label)
+    return term
 
 
 def rows_with_covariates(terms: Terms, frame: pd.DataFrame) -> Array:

@@ -12,7 +12,7 @@ from skcopula._parameters import Identity
 from skcopula._typing import Array
 from skcopula.distributions import Distribution
 from skcopula.distributions._derivatives import Derivatives, finite_differences
-from skcopula.families.probability import TINY
+from skcopula.families.probability import TINY, Probability
 from skcopula.smoothing import (
     Design,
     DistributionLikelihood,
@@ -37,6 +37,16 @@ def cdf_logit(distribution: Distribution, y: Array, eta: Array | Sequence[Array]
     above, high = 1 - below, np.flatnonzero(below > 0.95)
     above[high] = distribution.sf(y[high], *(value[high] for value in values))
     return np.log(np.maximum(below, TINY) / np.maximum(above, TINY))
+
+
+def draw_between(bounds: Bounds, rng: np.random.Generator) -> Probability:
+    """Draw a probability uniformly between two logits in each row."""
+    lower, upper = map(Probability.from_logit, bounds)
+    share = rng.random(len(lower.value))
+    return Probability(
+        (1 - share) * lower.value + share * upper.value,
+        (1 - share) * lower.complement + share * upper.complement,
+    )
 
 
 class Response:

@@ -16,7 +16,8 @@ from tests.gam.simulation import gamma_model, gamma_pair
 MGCV = """
 suppressMessages(library(mgcv))
 d <- read.csv("{path}")
-fit <- function() gam(list(y1 ~ s(x) + s(z), ~ s(x)), family = gammals(), optimizer = "efs", data = d)
+formulas <- list(y1 ~ s(x) + s(z), ~ s(x))
+fit <- function() gam(formulas, family = gammals(), optimizer = "efs", data = d)
 seconds <- replicate(4, sum(system.time(fit())[1:2]))
 cat(min(seconds), fitted(fit())[, 1])
 """

@@ -135,6 +135,12 @@ def test_units_of_the_response_do_not_matter(data):
         assert_allclose(gam.fit(X, scale * (y + 273.15)).predict(X) / scale - 273.15, plain, 1e-4)
 
 
+def test_position_stays_with_its_column(data):
+    X, y = data
+    fitted = DistributionalGAM(terms=[Linear(1)]).fit(X, y)
+    assert_array_equal(fitted.predict(X[["z", "soil"]]), fitted.predict(X.to_numpy()))
+
+
 def test_polars_and_dates_in_a_column():
     record, _ = weather(800, seed=3)
     gam = DistributionalGAM(terms=[Seasonal(), Linear("date")])
