@@ -14,6 +14,7 @@ from skcopula._typing import Array, Data
 from skcopula.filters import ARMAFilter, SeasonalScaler
 from skcopula.margins.base import Margin
 from skcopula.margins.empirical import EmpiricalCDF
+from skcopula.pipeline.monthly_rain import MonthlyRain
 from skcopula.pipeline.record import Record
 
 Dates: TypeAlias = pd.DatetimeIndex | None
@@ -76,6 +77,14 @@ def mass_columns(steps: Sequence[Any], record: Record) -> Array:
     if any(isinstance(thawed(step), ARMAFilter) for step in steps):
         return np.zeros(len(record.names), dtype=bool)
     return record.zero_mass
+
+
+def only_scales_rain(steps: Sequence[Any]) -> bool:
+    """Tell whether no step but a `SeasonalScaler` gives rain its seasons; see `MonthlyRain`."""
+    kept = [
+        step for step in map(thawed, steps) if is_seasonal(step) or isinstance(step, ARMAFilter)
+    ]
+    return bool(kept) and all(isinstance(step, SeasonalScaler) for step in kept)
 
 
 def _drift(arma: ARMAFilter, mean_shock: Array) -> Array:
@@ -160,6 +169,7 @@ class Chain:
 
         Only a seasonal chain has `dates` here: with them, filters map rain month by month.
         """
+        U = values
         for step in reversed(steps):
             if isinstance(step, ARMAFilter):
                 simulator, drift = self.calibration if step is self.filters[-1] else (step, 0.0)
@@ -172,7 +182,14 @@ class Chain:
                 values = self.on_paths(
                     step.inverse_transform, values, dates if is_seasonal(step) else None
                 )
+        if steps and self.record.rain:
+            self._monthly_rain.put_amounts(values, U, dates)
         return values
+
+    @cached_property
+    def _monthly_rain(self) -> MonthlyRain:
+        tails = not isinstance(self.margin, EmpiricalCDF) or self.margin.tails is not None
+        return MonthlyRain(self.record.rain, self.record.months, tails)
 
     def past(self, step: ARMAFilter, history: Data) -> Data:
         """Return the history as a filter sees it."""
@@ -214,6 +231,8 @@ class Chain:
             return np.hstack(self.margin.transform_interval(descend(steps[:-1], X)))
 
         lower, upper = np.split(self.on_paths(ends, values, dates), 2, axis=2)
+        if self.record.rain:
+            self._monthly_rain.put_bounds(lower, upper, values, dates)
         return lower, upper
 
     def floor(self, values: Array) -> Array:

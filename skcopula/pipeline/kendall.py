@@ -9,6 +9,7 @@ from scipy import special
 
 from skcopula._typing import Array
 from skcopula.pipeline.measures import Exact, Simulated
+from skcopula.stats import empirical_copula
 
 _NODES = 64
 _BISECTIONS = 48
@@ -65,8 +66,6 @@ def _share_beyond(rows: Array, levels: Array) -> Array:
     passes = passes[rivals := passes.any(axis=1)]
     if not (candidates := passes.all(axis=1)).any():
         return np.zeros(len(levels))
-    from skcopula.stats import empirical_copula
-
     ranks = (U[rivals].argsort(axis=0).argsort(axis=0) + 1) / len(passes)
     F = np.sort(1 - (1 - empirical_copula(ranks, ranks[candidates])) * len(ranks) / n)
     return (len(F) - np.searchsorted(F, levels + 0.5 / n)) / n

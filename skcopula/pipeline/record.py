@@ -1,6 +1,6 @@
 """What a pipeline remembers of its training record."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -25,6 +25,8 @@ class Record:
     first: np.datetime64 | None = None
     last: np.datetime64 | None = None
     rows_per_year: float = 1.0
+    rain: dict[int, Array] = field(default_factory=dict)  # by column, where `with_rain` kept it
+    months: Array = field(default_factory=lambda: np.empty(0))
 
     @classmethod
     def from_table(cls, table: Table) -> Self:
@@ -57,6 +59,13 @@ class Record:
         dry_below = np.where(getattr(step, "zero_mass_", np.zeros(n_columns)), 0.0, -np.inf)
         return cls(
             table.names, None if labels is None else table.names, dry_below, np.zeros(n_columns)
+        )
+
+    def with_rain(self, table: Table) -> Self:
+        """Also keep the columns that have a mass at zero, and each row's month."""
+        rain = {j: table.values[:, j].copy() for j in np.flatnonzero(self.zero_mass).tolist()}
+        return replace(
+            self, rain=rain, months=table.require_dates("SeasonalScaler").month.to_numpy()
         )
 
     @property

@@ -20,12 +20,10 @@ from skcopula import (
     make_copula_pipeline,
 )
 from skcopula.datasets import load_fort_collins
+from tests.benchmarks.copula_peers import peer_family
 from tests.benchmarks.timing import Report, cpu_time
 
-FAMILIES = [
-    getattr(pv.BicopFamily, name)
-    for name in ["gaussian", "student", "clayton", "gumbel", "bb1", "bb7"]
-]
+FAMILIES = [peer_family(name) for name in CopulaSelector().families]
 IMPORT = """
 import time, pandas, sklearn.base, sklearn.pipeline
 start = time.process_time()
@@ -96,9 +94,8 @@ def scaling(record):
     }
     sizes = (500, 5000, 50_000, 500_000)
     records = [model.sample(n, random_state=1).round(1) for n in sizes]
-    print(
-        f"\n| CopulaPipeline, ms | {' | '.join(f'n = {n:,}' for n in sizes)} |\n|---|---|---|---|---|"
-    )
+    header = " | ".join(f"n = {n:,}" for n in sizes)
+    print(f"\n| CopulaPipeline, ms | {header} |\n|---|---|---|---|---|")
     for name, operation in operations.items():
         times = [cpu_time(lambda X=X, f=operation: f(X), repeats=2, budget=1) for X in records]
         print(f"| {name} | {' | '.join(f'{1e3 * t:,.1f}' for t in times)} |", flush=True)
