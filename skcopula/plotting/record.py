@@ -77,7 +77,7 @@ def plot_monthly_boxes(record: Data, ax: "Axes | None" = None) -> "Axes":
         [values[(months == month) & ~np.isnan(values)] for month in range(1, 13)],
         tick_labels=calendar.month_abbr[1:],
         patch_artist=True,
-        boxprops={"facecolor": ("C0", 0.35)},
+        boxprops={"facecolor": "lightsteelblue"},
         medianprops={"color": "black"},
         flierprops={"markersize": 3, "markeredgecolor": "0.35", "markeredgewidth": 0.6},
     )

@@ -152,7 +152,7 @@ def test_progress_is_shown(capsys):
 
 
 def test_the_table_is_not_copied_whole():
-    values = np.random.default_rng(0).normal(size=(200_000, 10))
+    values = np.random.default_rng(0).normal(size=(50_000, 40))
     table = pd.DataFrame(values).assign(station=np.arange(len(values)) % 50)
     tracemalloc.start()
     fit_quietly(StandardScaler(), table)
