@@ -205,7 +205,8 @@ class WeatherGenerator(BaseGenerator):
         return np.insert(values, self.is_rain_.argmax(), rain, axis=0).T, state
 
     def _has_likelihood(self) -> bool:
-        return self.rain_generator is None or hasattr(self.rain_generator, "score")
+        generator = GLMRainfall() if self.rain_generator is None else self.rain_generator
+        return isinstance(generator, BaseGenerator) and generator._has_likelihood()
 
     def _log_density(self, record: Record) -> Array:
         own = record.columns(~self.is_rain_)

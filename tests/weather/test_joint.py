@@ -4,7 +4,7 @@ import pytest
 from scipy import signal, stats
 
 from skcopula.datasets import load_fort_collins
-from skcopula.weather import BootstrapEnsemble, GLMRainfall, WeatherGenerator
+from skcopula.weather import BootstrapEnsemble, GLMRainfall, KNNWeather, WeatherGenerator
 from tests.benchmarks import study_generators as study
 from tests.helpers import reloaded
 from tests.weather.helpers import markov_rain
@@ -99,6 +99,13 @@ def test_saved_models_and_ensembles(record, model):
     simulated = reloaded(ensemble.fit(record["1988":])).sample(100, random_state=0)
     np.testing.assert_allclose(simulated.mean(), record["1988":].mean(), atol=0.5)
     assert len({each.rain_generator_.loglik_ for each in ensemble.estimators_}) == 3
+
+
+def test_any_generator_may_supply_the_rain(record):
+    model = WeatherGenerator(rain_generator=KNNWeather()).fit(record["1990":])
+    simulated = model.sample(100, random_state=0)
+    np.testing.assert_allclose(simulated.mean(), record["1990":].mean(), atol=0.4)
+    assert not hasattr(model, "score")
 
 
 def test_bad_input_is_named(record):
