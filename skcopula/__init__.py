@@ -1,12 +1,32 @@
 """Copulas, weather generators and index insurance as scikit-learn estimators."""
 
-from typing import Any
-
-from skcopula._lazy import find
+from skcopula.copulas import CopulaSelector, RotatedCopula, VineCopula
+from skcopula.filters import ARMAFilter, SeasonalScaler
+from skcopula.gam import CopulaGAM, DistributionalGAM
+from skcopula.margins import EmpiricalCDF, ParametricCDF
+from skcopula.pipeline import CopulaPipeline, make_copula_pipeline, neg_aic, neg_bic
+from skcopula.smoothing import Factor, Linear, Seasonal, Smooth
+from skcopula.stations import fit_stations
 
 __version__ = "0.1.0"
 
-
-def __getattr__(name: str) -> Any:
-    packages = ("copulas", "filters", "gam", "margins", "pipeline", "smoothing")
-    return find(__name__, name, "[a-z]*.py", *(f"{package}/[a-z]*.py" for package in packages))
+__all__ = [
+    "ARMAFilter",
+    "CopulaGAM",
+    "CopulaPipeline",
+    "CopulaSelector",
+    "DistributionalGAM",
+    "EmpiricalCDF",
+    "Factor",
+    "Linear",
+    "ParametricCDF",
+    "RotatedCopula",
+    "Seasonal",
+    "SeasonalScaler",
+    "Smooth",
+    "VineCopula",
+    "fit_stations",
+    "make_copula_pipeline",
+    "neg_aic",
+    "neg_bic",
+]

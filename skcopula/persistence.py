@@ -6,7 +6,6 @@ Saved files name `restore` in this module, so neither may ever move.
 import inspect
 from functools import cached_property
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 FORMAT_VERSION = 1
@@ -59,6 +58,6 @@ def restore(name: str | type, version: int, state: dict[str, Any]) -> Any:
 
 def _public_name(cls: type) -> str | None:
     for package in _PUBLIC_PACKAGES:
-        if find_spec(package) and getattr(import_module(package), cls.__name__, None) is cls:
+        if getattr(import_module(package), cls.__name__, None) is cls:
             return f"{package}.{cls.__name__}"
     return None

@@ -1,9 +1,51 @@
 """Figures of records and fitted models. Needs the ``plot`` extra."""
 
-from typing import Any
+from skcopula.plotting.checks import plot_checks
+from skcopula.plotting.copula import (
+    plot_conditional_draws,
+    plot_density_contours,
+    plot_density_surface,
+    plot_ranks,
+)
+from skcopula.plotting.dependence import (
+    plot_chi,
+    plot_kendall,
+    plot_tail_concentration,
+    plot_vine_tree,
+    plot_vine_trees,
+)
+from skcopula.plotting.extremes import plot_return_levels, plot_return_period_contours
+from skcopula.plotting.gam import plot_residual_qq, plot_smooths, plot_tau, plot_term
+from skcopula.plotting.insurance import plot_payout_distribution, plot_payout_function
+from skcopula.plotting.margins import plot_margin_density, plot_margin_qq
+from skcopula.plotting.record import plot_monthly_boxes, plot_record, plot_residuals
+from skcopula.plotting.states import plot_state_frequency, plot_state_rain, plot_states
 
-from skcopula._lazy import find
-
-
-def __getattr__(name: str) -> Any:
-    return find(__name__, name, "[a-z]*.py")
+__all__ = [
+    "plot_checks",
+    "plot_chi",
+    "plot_conditional_draws",
+    "plot_density_contours",
+    "plot_density_surface",
+    "plot_kendall",
+    "plot_margin_density",
+    "plot_margin_qq",
+    "plot_monthly_boxes",
+    "plot_payout_distribution",
+    "plot_payout_function",
+    "plot_ranks",
+    "plot_record",
+    "plot_residual_qq",
+    "plot_residuals",
+    "plot_return_levels",
+    "plot_return_period_contours",
+    "plot_smooths",
+    "plot_state_frequency",
+    "plot_state_rain",
+    "plot_states",
+    "plot_tail_concentration",
+    "plot_tau",
+    "plot_term",
+    "plot_vine_tree",
+    "plot_vine_trees",
+]

@@ -1,9 +1,21 @@
 """Weather generators, and checks of simulated weather against a record."""
 
-from typing import Any
+from skcopula.weather.bartlett_lewis import BartlettLewis
+from skcopula.weather.check import check_simulation
+from skcopula.weather.check_result import SimulationCheck
+from skcopula.weather.ensemble import BootstrapEnsemble
+from skcopula.weather.glm import GLMRainfall
+from skcopula.weather.hmm import HMMRainfall
+from skcopula.weather.joint import WeatherGenerator
+from skcopula.weather.knn import KNNWeather
 
-from skcopula._lazy import find
-
-
-def __getattr__(name: str) -> Any:
-    return find(__name__, name, "[a-z]*.py")
+__all__ = [
+    "BartlettLewis",
+    "BootstrapEnsemble",
+    "GLMRainfall",
+    "HMMRainfall",
+    "KNNWeather",
+    "SimulationCheck",
+    "WeatherGenerator",
+    "check_simulation",
+]
