@@ -6,10 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.utils.validation import check_is_fitted
 
 from skcopula._input import check_count
 from skcopula._parallel import run_tasks
 from skcopula._random import as_generator
+from skcopula._summary import Summary
 from skcopula._typing import Array, Data, Seed
 from skcopula.weather._span import Record, Span, split_years
 from skcopula.weather.base import BaseGenerator
@@ -84,6 +86,15 @@ class BootstrapEnsemble(BaseGenerator):
         self.__dict__.pop("feature_names_in_", None)
         self.__dict__.update(layout, _simulates_any_step=generator._simulates_any_step)
         return self
+
+    def summary(self) -> Summary:
+        """Report the ensemble, and the fit to the record as it is."""
+        check_is_fitted(self)
+        return Summary(
+            "Bootstrap ensemble",
+            f"{len(self.estimators_)} refits of the model below, with random weights on the years.",
+            self.estimator_.summary(),
+        )
 
     def _simulate(self, span: Span, state: Any, rng: np.random.Generator) -> tuple[Array, Any]:
         years, counts = span.years
