@@ -12,10 +12,11 @@ from skcopula._dekads import PER_YEAR, dekad_start, dekad_sums, year_of
 from skcopula._input import Table
 from skcopula._typing import Array, Data
 from skcopula.insurance._rain import read_rain
-from skcopula.insurance.phase import ROUNDING, Phase, check_amount
+from skcopula.insurance.phase import ROUNDING, Phase
 from skcopula.persistence import Saveable
 from skcopula.weather._check_moments import mean, quantile, sd, share
 from skcopula.weather._check_statistics import Statistics
+from skcopula.weather._settings import check_amount
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class IndexContract(Saveable):
         check_amount("sowing_threshold", self.sowing_threshold)
         for name in ("dekad_cap", "no_sowing_payout", "max_payout"):
             if getattr(self, name) is not None:
-                check_amount(name, getattr(self, name), positive=name != "no_sowing_payout")
+                check_amount(name, getattr(self, name), 0.1 if name == "dekad_cap" else 0)
         if self.max_payout is not None and (self.no_sowing_payout or 0) > self.max_payout:
             raise ValueError(
                 f"no_sowing_payout={self.no_sowing_payout} is above max_payout={self.max_payout}, "

@@ -7,8 +7,9 @@ from scipy.optimize import brentq
 
 from skcopula._typing import Array
 from skcopula.insurance.contract import IndexContract
-from skcopula.insurance.phase import Phase, check_amount
+from skcopula.insurance.phase import Phase
 from skcopula.insurance.quote import Quote, check_level
+from skcopula.weather._settings import check_amount
 
 _LEAST_WIDTH = 0.01  # mm between a trigger and its exit
 
@@ -39,7 +40,7 @@ def solve_triggers(
         raise ValueError("solve_triggers needs the quote of a draft: pass price(contract, record).")
     if premium is not None and payout_probability is None:
         name, target = "premium", premium
-        check_amount(name, target, positive=True)
+        check_amount(name, target)
     elif payout_probability is not None and premium is None:
         name, target = "payout_probability", payout_probability
         check_level(name, target)

@@ -1,7 +1,6 @@
 """One phase of a crop's season, and what it pays."""
 
 from dataclasses import KW_ONLY, dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,17 +9,11 @@ from numpy.typing import ArrayLike
 from skcopula._input import check_choice, check_count
 from skcopula._typing import Array
 from skcopula.persistence import Saveable
+from skcopula.weather._settings import check_amount
 
 # Tenths of a millimetre that add up to 25.0 on paper miss it in floating point. This allows for
 # that even in float32, and is far below any gauge's resolution.
 ROUNDING = 1e-7
-
-
-def check_amount(name: str, value: Any, *, positive: bool = False) -> None:
-    """Raise an error unless a parameter is a finite number, not negative."""
-    if not (isinstance(value, Real) and 0 <= float(value) < np.inf) or (positive and value == 0):
-        least = "above 0" if positive else "of at least 0"
-        raise ValueError(f"{name} must be a finite number {least}; got {value!r}.")
 
 
 @dataclass(frozen=True)

@@ -17,9 +17,9 @@ from skcopula._typing import Data, Seed
 from skcopula.insurance._rain import read_rain
 from skcopula.insurance._simulation import DatedScenario, SeasonSimulator
 from skcopula.insurance.contract import IndexContract
-from skcopula.insurance.phase import check_amount
 from skcopula.insurance.quote import Quote, check_loading
 from skcopula.weather._covariates import are_names, split_columns
+from skcopula.weather._settings import check_amount
 from skcopula.weather.check import (
     column_names,
     contracts_by_site,
@@ -204,8 +204,7 @@ def _read_policies(policies: Mapping[Any, float], contracts: Mapping[str, Any]) 
     for site, count in zip(map(str, policies), policies.values(), strict=True):
         if site not in contracts:
             raise ValueError(f"policies names {site!r}, but the insured sites are {list(counts)}.")
-        check_amount(f"The number of policies at {site!r}", count, positive=True)
-        counts[site] = float(count)
+        counts[site] = check_amount(f"The number of policies at {site!r}", count)
     return counts
 
 

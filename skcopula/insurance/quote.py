@@ -16,9 +16,9 @@ from skcopula._summary import Summary
 from skcopula._typing import Array
 from skcopula.insurance._report import summarise
 from skcopula.insurance.contract import IndexContract
-from skcopula.insurance.phase import check_amount
 from skcopula.persistence import Saveable
 from skcopula.weather._check_moments import centred, count, mean, ratio
+from skcopula.weather._settings import check_amount
 from skcopula.weather.check import contracts_by_site
 from skcopula.weather.check_result import SimulationCheck
 

@@ -16,6 +16,7 @@ from skcopula.weather._check_moments import (
     ratio,
     sd,
 )
+from skcopula.weather._glm_site import excess_over
 
 # A check's name, one of its statistics, and that statistic's value for each of some columns.
 Statistics: TypeAlias = Iterator[tuple[str, str, Array]]
@@ -109,7 +110,7 @@ class Survey:
 
     def _groups(self, weather: Array) -> Iterator[tuple[list[str], Statistics]]:
         rain, others = weather[self.is_rain], weather[~self.is_rain]
-        wet = np.where(np.isnan(rain), np.nan, rain > self.wet_threshold)
+        wet = np.sign(excess_over(rain, self.wet_threshold))
         if self.sites:
             dekads = _dekads.dekad_sums(rain, self.calendar.days[0])
             totals = self.calendar.monthly_means(rain) * self.calendar.month_lengths

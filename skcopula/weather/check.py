@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from skcopula._random import spawn_seeds
 from skcopula._typing import Array, Data, Seed
 from skcopula.weather._check_statistics import Calendar, Contract, Survey
 from skcopula.weather._covariates import DatedCovariates, are_names, split_columns
+from skcopula.weather._settings import check_amount
 from skcopula.weather._span import Record
 from skcopula.weather.check_result import SimulationCheck
 
@@ -67,8 +67,7 @@ def check_simulation(
         With ``table``, ``failures``, ``passed`` and ``summary()``.
     """
     check_count("n_simulations", n_simulations, minimum=40)
-    if not (isinstance(wet_threshold, Real) and wet_threshold >= 0):
-        raise ValueError(f"wet_threshold must be a number of at least 0; got {wet_threshold!r}.")
+    check_amount("wet_threshold", wet_threshold)
     seeds = spawn_seeds(random_state, n_simulations)
     if are_names(covariates):
         record, covariates = split_columns(record, list(covariates))

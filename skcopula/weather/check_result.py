@@ -13,7 +13,7 @@ from skcopula.persistence import Saveable
 from skcopula.weather._check_moments import count, mean, quantile, ratio, sd
 
 _LEVEL = 0.05
-_TAIL = 0.05  # the share of records, at each end, that `_surprise` smooths
+_TAIL, _FEWEST_IN_TAIL = 0.05, 10  # the records, at each end, that `_surprise` smooths
 _FAILURES_TOLD = 3  # for each check
 
 
@@ -144,7 +144,8 @@ def _surprise(pooled: Array) -> Array:
     Ranks alone could not tell the largest value from an absurd one. So the excesses over a high
     quantile count as exponential, and each is judged against the others' sum.
     """
-    excess = np.fmax(pooled - quantile(pooled, 1 - _TAIL)[:, None], 0)
+    tail = np.clip(_FEWEST_IN_TAIL / pooled.shape[1], _TAIL, 0.5)
+    excess = np.fmax(pooled - quantile(pooled, 1 - tail)[:, None], 0)
     n_tail = np.count_nonzero(excess, axis=1, keepdims=True)
     others = 1 - ratio(excess, excess.sum(axis=1, keepdims=True))
     chance = n_tail / count(pooled)[:, None] * others ** np.maximum(n_tail - 1, 0)

@@ -231,7 +231,7 @@ def test_the_figure_of_the_source():
         (lambda: Phase(3, 90, 50, 100, kind="flood"), "kind must be"),
         (lambda: Phase(0, 90, 50, 100), "dekads must be"),
         (lambda: Phase(2.5, 90, 50, 100), "dekads must be"),
-        (lambda: Phase(3, np.nan, 50, 100), "trigger must be a finite"),
+        (lambda: Phase(3, np.nan, 50, 100), "trigger must be a number"),
         (lambda: Phase(3, 90, 50, -1), "max_payout must be"),
         (lambda: IndexContract([]), "one or more Phase"),
         (lambda: IndexContract([(3, 90, 50, 100)]), "one or more Phase"),

@@ -164,9 +164,10 @@ def test_pvalues_count_the_simulations_beyond_the_record():
     assert_allclose(table["pvalue"], [2 * 3 / 100, 1, 1])
 
 
-def test_one_absurd_statistic_among_hundreds_fails():
-    values = np.random.default_rng(0).normal(size=(500, 200))
-    values[7, 0] = 12
+@pytest.mark.parametrize("n_simulations", [50, 500])
+def test_one_absurd_statistic_among_hundreds_fails(n_simulations):
+    values = np.random.default_rng(0).normal(size=(500, 1 + n_simulations))
+    values[7, 0] = 20
     labels = [("check", "x", str(row)) for row in range(500)]
     assert SimulationCheck(labels, values[:, 0], values[:, 1:]).table["failed"].to_numpy()[7]
 
