@@ -73,15 +73,17 @@ def maximize(
     lower, upper = box
     updating = curvature is not None
     here = _probe(function, np.minimum(np.maximum(start, lower), upper), upper, curvature)
-    radius, last_gain = 1.0, np.inf
+    radius, last_gain, reach = 1.0, np.inf, 0.02 + 5 * tolerance**0.5
     for _ in range(_MAX_ITERATIONS):
         x, gain = _newton_step(here, box, radius)
-        if not gain >= tolerance:
-            return Peak(here.x, here.value, here.curvature, gain < tolerance, x)  # NaN fails
-        if updating and gain < 1000 * tolerance:
+        # A long step for a small gain means a ridge, where the quadratic model sees only part.
+        enough = tolerance if max(map(abs, (x - here.x).tolist())) < reach else tolerance / 1000
+        if not gain >= enough:
+            return Peak(here.x, here.value, here.curvature, gain < enough, x)  # NaN fails
+        if updating and gain < 1000 * enough:
             # If the step gains what was expected, too little remains to be worth a gradient.
             value = function(x[None])[0]
-            if value > here.value and (value - here.value - gain) ** 2 < tolerance * gain:
+            if value > here.value and (value - here.value - gain) ** 2 < enough * gain:
                 return Peak(x, value, here.curvature, True, x)
         updating = updating and gain < 0.2 * last_gain
         trial = _probe(function, x, upper, here.curvature if updating else None)

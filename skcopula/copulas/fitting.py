@@ -52,7 +52,7 @@ def fit_copula(sample: Sample, family: Family, rotation: int = 0, tolerance: flo
     ]
     if sample.coarse is not sample:
         peaks = [_climb(sample.coarse, copula, x, None, _COARSE / sample.n_rows) for x, _ in starts]
-        starts = [(peak.ahead, peak.curvature) for peak in _distinct(peaks)]
+        starts = [(peak.ahead, peak.curvature) for peak in _promising(peaks, sample.n_rows)]
     fits = (_finish(sample, copula, *start, tolerance) for start in starts)
     return max(fits, key=lambda fit: fit.loglik)
 
@@ -99,12 +99,12 @@ def _climb(
     return maximize(mean_loglik, x, search_box(copula.family), tolerance, curvature)
 
 
-def _distinct(peaks: list[Peak]) -> list[Peak]:
-    """Drop the searches that ended where an earlier one did."""
+def _promising(peaks: list[Peak], n_rows: int) -> list[Peak]:
+    """Drop the coarse searches that ended far below the best, or where an earlier one did."""
+    best = max(peak.value for peak in peaks)
+    peaks = [peak for peak in peaks if not peak.value < best - 20 / n_rows - 0.02 * abs(best)]
     return [
-        peak
-        for i, peak in enumerate(peaks)
-        if all(np.abs(peak.ahead - other.ahead).max() > 0.05 for other in peaks[:i])
+        peak for i, peak in enumerate(peaks) if all(np.abs(peak.ahead - other.ahead).max() > 0.05 for other in peaks[:i])
     ]
 
 

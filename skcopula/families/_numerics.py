@@ -10,9 +10,17 @@ from skcopula._typing import Array
 from skcopula.families.probability import Probability
 
 
+def capped(x: Array, limit: float) -> Array:
+    """Return x itself if it stays below a limit, and else its minimum with the limit."""
+    # Guards against overflow are seldom needed, and cost several times as much as this test.
+    return x if np.maximum.reduce(x, axis=None, initial=-np.inf) < limit else np.minimum(x, limit)
+
+
 def softplus(x: Array) -> Array:
     """Return log(1 + exp(x))."""
-    return np.maximum(np.log1p(np.exp(np.minimum(x, 50.0))), x)
+    low = capped(x, 700.0)
+    result = np.log1p(np.exp(low))
+    return result if low is x else np.maximum(result, x)
 
 
 def log_add(a: Array, b: Array) -> Array:
@@ -23,7 +31,9 @@ def log_add(a: Array, b: Array) -> Array:
 
 def log_expm1(x: Array) -> Array:
     """Return log(exp(x) - 1)."""
-    return x + np.log(-np.expm1(-x))
+    low = capped(x, 700.0)
+    result = np.log(np.expm1(low))
+    return result if low is x else result + (x - low)
 
 
 def flip_exponent(x: Any) -> Array:
@@ -31,8 +41,10 @@ def flip_exponent(x: Any) -> Array:
     return np.log1p(1 / np.expm1(x))
 
 
-def split_small(x: Array) -> tuple[Array, Array]:
+def split_small(x: Array) -> tuple[Array, Any]:
     """Split x into a part whose exponential cannot underflow, and the rest, which is mostly 0."""
+    if np.minimum.reduce(x, axis=None, initial=0.0) > -300:
+        return x, 0.0
     floored = np.maximum(x, -300.0)
     return floored, x - floored
 

@@ -9,24 +9,15 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from numpy.polynomial import chebyshev
 from scipy import special
 
 from skcopula._typing import Array
-from skcopula.families._numerics import gauss_legendre
+from skcopula.families._numerics import capped, gauss_legendre
+from skcopula.families._polynomials import NODES, evaluate, interpolate
 from skcopula.families.probability import Probability
 
-_N_NODES = 24
-_NODES = chebyshev.chebpts1(_N_NODES)
-_TO_CHEBYSHEV = np.linalg.inv(chebyshev.chebvander(_NODES, _N_NODES - 1))
-_TO_POWERS = np.column_stack(
-    [
-        np.pad(chebyshev.cheb2poly(row), (0, _N_NODES - 1 - k))
-        for k, row in enumerate(np.eye(_N_NODES))
-    ]
-)
 _SCORE_REACH = 4.0
-_NODE_SCORES = _SCORE_REACH * np.sqrt((_NODES + 1) / 2)
+_NODE_SCORES = _SCORE_REACH * np.sqrt((NODES + 1) / 2)
 _NODE_TAILS = special.ndtr(-_NODE_SCORES)
 
 
@@ -47,10 +38,11 @@ def t_quantile(p: Probability, nu: Any) -> Array:
 def t_cdf(t: Array, nu: Any) -> Probability:
     """Return the distribution function at t."""
     if not _is_shared(nu, t):
-        return Probability.from_tail(_exact_tail(np.abs(t), nu), t > 0)
-    size = np.minimum(np.abs(t), 1e150)
-    square = size**2 / nu
-    nearness = 1 / (1 + size / np.sqrt(1 + square) * _stretch(nu))
+        return Probability.from_tail(special.stdtr(nu, -np.abs(t)), t > 0)
+    size = capped(np.abs(t), 1e150)
+    square = size**2 * (1 / nu)
+    root = np.sqrt(1 + square)
+    nearness = root / (root + size * _stretch(nu))
     farthest = 1 / (1 + np.sqrt(nu) * _stretch(nu))
     position = (nearness - (1 + farthest) / 2) * (2 / (1 - farthest))
     leading = nearness * np.exp(-nu / 2 * np.log1p(square))
@@ -92,28 +84,15 @@ def _distinct(nu: Any) -> tuple[Any, Any]:
 
 
 def _polynomial(correction: Callable[[float], Array], nu: Any, position: Array) -> Array:
-    """Evaluate the polynomial that `correction` gives for each ν.
-
-    A matrix product sums six terms at a time, and Horner's rule joins the four sums.
-    """
+    """Evaluate the polynomial that `correction` gives for each ν."""
     coefficients = np.array([correction(value) for value in np.ravel(nu).tolist()])
-    powers = np.empty((7, *position.shape))
-    powers[0] = 1
-    for degree in range(6):
-        np.multiply(powers[degree], position, out=powers[degree + 1])
-    sums = coefficients.reshape(*np.shape(nu)[:1], 4, 6) @ powers[:6].swapaxes(0, -2)
-    first, second, third, fourth = sums.swapaxes(0, -2)
-    return ((fourth * powers[6] + third) * powers[6] + second) * powers[6] + first
-
-
-def _interpolate(values: Array) -> Array:
-    return _TO_POWERS @ (_TO_CHEBYSHEV @ values)
+    return evaluate(coefficients if np.ndim(nu) else coefficients[0], position)
 
 
 @lru_cache(maxsize=32)
 def _quantile_correction(nu: float) -> Array:
     """Interpolate log(quantile / normal score) in the square of the score."""
-    return _interpolate(np.log(_exact_quantile(_NODE_TAILS, nu) / _NODE_SCORES))
+    return interpolate(np.log(_exact_quantile(_NODE_TAILS, nu) / _NODE_SCORES))
 
 
 def _stretch(nu: Any) -> Any:
@@ -124,17 +103,13 @@ def _stretch(nu: Any) -> Any:
 def _tail_correction(nu: float) -> Array:
     """Interpolate the ratio of the tail to the leading term in `t_cdf`."""
     farthest = 1 / (1 + np.sqrt(nu) * _stretch(nu))
-    nearness = (1 + farthest) / 2 + (1 - farthest) / 2 * _NODES
+    nearness = (1 + farthest) / 2 + (1 - farthest) / 2 * NODES
     share = ((1 / nearness - 1) / _stretch(nu)) ** 2 / nu  # t² / (ν + t²)
     # The tail underflows at the outer nodes when ν is large; the hypergeometric form does not.
     power = np.exp(nu / 2 * np.log1p(-share))
     direct = special.betaincc(0.5, nu / 2, share) / 2 / power
     series = special.hyp2f1(nu / 2, 0.5, nu / 2 + 1, 1 - share) / (nu * special.beta(nu / 2, 0.5))
-    return _interpolate(np.where(power > 1e-100, direct, series) / nearness)
-
-
-def _exact_tail(size: Array, nu: Any) -> Array:
-    return special.stdtr(nu, -size)
+    return interpolate(np.where(power > 1e-100, direct, series) / nearness)
 
 
 def _exact_quantile(tail: Array, nu: Any) -> Array:

@@ -34,12 +34,10 @@ class BB1(Archimedean):
         return Probability.from_log(softplus(s / delta) * (-1 / theta))
 
     def log_curvature(self, s: Array, theta: Any, delta: Any) -> Array:
-        log_root = s / delta
-        log_sum = softplus(log_root)
-        factor = theta * (delta - 1) + (theta + 1) * np.exp(log_root - log_sum)
-        return (
-            np.log(factor / (theta * delta) ** 2) - (1 / theta + 1) * log_sum + (1 / delta - 2) * s
-        )
+        log_root = s * (1 / delta)
+        log_sum, scale = softplus(log_root), (theta * delta) ** -2
+        factor = theta * (delta - 1) * scale + (theta + 1) * scale * np.exp(log_root - log_sum)
+        return np.log(factor) - (1 / theta + 1) * log_sum + (1 / delta - 2) * s
 
     def decay(self, a: Array, b: Array, theta: Any, delta: Any) -> Array:
         growth = softplus(b - a) / delta

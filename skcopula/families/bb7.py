@@ -61,4 +61,6 @@ class BB7(Archimedean):
 
     def starts(self, tau: float) -> list[tuple[float, ...]]:
         odds = tau / (1 - tau)
-        return [(1 + 0.9 * odds, 1.1 * odds)]
+        if tau < 0.55:
+            return [(1 + 0.9 * odds, 1.1 * odds)]
+        return [(1 + 2 * odds, 0.5 * odds), (1 + 0.3 * odds, 1.6 * odds)]  # either tail may lead

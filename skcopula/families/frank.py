@@ -76,6 +76,7 @@ def _unsigned(u: Probability, theta: Any) -> tuple[Any, Probability]:
 def _sides(u: Probability, v: Probability, t: Any) -> tuple[Array, Array, Array]:
     """Return the odds of V below and above v, given u, and t |v - u|."""
     lead = t * (v.value - u.value)
-    below = -np.expm1(-t * v.value) * np.exp(np.minimum(lead, 0))
-    above = -np.expm1(-t * v.complement) * np.exp(-np.maximum(lead, 0))
-    return below, above, np.abs(lead)
+    distance = np.abs(lead)
+    below = -np.expm1(-t * v.value) * np.exp(0.5 * (lead - distance))
+    above = -np.expm1(-t * v.complement) * np.exp(-0.5 * (lead + distance))
+    return below, above, distance

@@ -45,8 +45,8 @@ class Gaussian(Elliptical):
         return _shear(u.normal_score, p.normal_score, rho)
 
     def sample(self, n: int, rng: np.random.Generator, rho: Any) -> tuple[Probability, Probability]:
-        x, noise = rng.standard_normal((2, n))
-        return Probability.from_normal_score(x), _shear(x, noise, rho)
+        u = Probability.of(rng.random(n))
+        return u, _shear(u.normal_score, rng.standard_normal(n), rho)
 
     def spearman_rho(self, rho: Any) -> Array:
         return np.arcsin(rho / 2) * (6 / np.pi)

@@ -1,8 +1,10 @@
 """The Plackett copula."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
+from numpy.polynomial import Chebyshev
 
 from skcopula._parameters import Log
 from skcopula._typing import Array
@@ -51,8 +53,17 @@ class Plackett(Family):
         log_odds = 2 * np.sign(lead) * np.log(root / (2 * np.sqrt(below * above)))
         return Probability.from_logit(log_odds + np.log(below / above))
 
+    def tau(self, theta: Any) -> Array:
+        return _tau_curve()(np.tanh(np.log(theta) / 4))
+
     def starts(self, tau: float) -> list[tuple[float, ...]]:
         return [(((1 + tau) / (1 - tau)) ** 2.2,)]
+
+
+@cache
+def _tau_curve() -> Chebyshev:
+    """Interpolate tau, which has no closed form, in (√θ - 1) / (√θ + 1)."""
+    return Chebyshev.interpolate(lambda x: Family.tau(Plackett(), ((1 + x) / (1 - x)) ** 2), 60)
 
 
 def _lag_and_root(u: Probability, v: Probability, theta: Any) -> tuple[Array, Array]:

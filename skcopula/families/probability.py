@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special
 
 from skcopula._typing import Array
+from skcopula.families._polynomials import normal_quantile
 
 TINY = 1e-300
 
@@ -82,7 +83,7 @@ class Probability:
     @cached_property
     def normal_score(self) -> Array:
         """The standard normal quantile of p."""
-        return np.copysign(special.ndtri(self.tail), self.value - self.complement)
+        return normal_quantile(self.value, self.complement)
 
     def minus(self, other: "Probability") -> Array:
         """Subtract in whichever tail keeps more digits."""

@@ -38,9 +38,9 @@ class Student(Elliptical):
 
     def logpdf(self, u: Probability, v: Probability, rho: Any, nu: Any) -> Array:
         x, y, variance = t_quantile(u, nu), t_quantile(v, nu), (1 - rho) * (1 + rho)
-        square = x**2 / nu
-        joint = np.log1p(square + (y - rho * x) ** 2 / (nu * variance))
-        margins = np.log1p(square) + np.log1p(y**2 / nu)
+        square = x**2 * (1 / nu)
+        joint = np.log1p(square + (y - rho * x) ** 2 * (1 / (nu * variance)))
+        margins = np.log1p(square) + np.log1p(y**2 * (1 / nu))
         constant = np.log(nu / 2 / special.poch(nu / 2, 0.5) ** 2 / np.sqrt(variance))
         return constant + (nu + 1) / 2 * margins - (nu + 2) / 2 * joint
 
