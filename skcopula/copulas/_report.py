@@ -37,7 +37,7 @@ def describe(model: Any) -> Summary:
     return Summary(
         f"The {title(copula)}",
         _how_fitted(model),
-        ("Parameters", estimates.dropna(axis="columns", how="all")),
+        ("Parameters", estimates.round({"p-value": 4}).dropna(axis="columns", how="all")),
         ("Tail dependence", tails),
         _in_words(model.tau_, tails),
         "" if model.converged_ else why_not_converged(copula, [first, second]),
@@ -49,7 +49,9 @@ def _how_fitted(model: Any) -> str:
         return "The parameters were given, not fitted."
     method = "maximum likelihood" if model.method == "mle" else "inverting Kendall's tau"
     margins = (
-        "allow for ranked margins" if model.std_error == "ranks" else "take the margins as known"
+        "allow for estimated (ranked) margins"
+        if model.std_error == "ranks" or model.method == "itau"
+        else "take the margins as known"
     )
     return (
         f"Fitted to {model.n_obs_:,} rows by {method}: log-likelihood {model.loglik_:.2f}, "

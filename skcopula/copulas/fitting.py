@@ -104,7 +104,9 @@ def _promising(peaks: list[Peak], n_rows: int) -> list[Peak]:
     best = max(peak.value for peak in peaks)
     peaks = [peak for peak in peaks if not peak.value < best - 20 / n_rows - 0.02 * abs(best)]
     return [
-        peak for i, peak in enumerate(peaks) if all(np.abs(peak.ahead - other.ahead).max() > 0.05 for other in peaks[:i])
+        peak
+        for i, peak in enumerate(peaks)
+        if all(np.abs(peak.ahead - other.ahead).max() > 0.05 for other in peaks[:i])
     ]
 
 

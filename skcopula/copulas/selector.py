@@ -4,7 +4,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import check_cv
 from sklearn.utils.validation import check_is_fitted
 
 from skcopula._input import check_choice
@@ -124,6 +123,8 @@ class CopulaSelector(CopulaEstimator):
 
     def _splits(self, n_rows: int, rows: Rows) -> list[tuple[Array, Array]]:
         """Split the caller's rows, and renumber the splits for the rows that count."""
+        from sklearn.model_selection import check_cv  # slow to import
+
         position = np.full(n_rows, -1)
         position[rows.index] = np.arange(len(rows.values))
         splits = ([position[part] for part in split] for split in check_cv(self.cv).split(position))

@@ -17,7 +17,7 @@ class Family(ABC):
 
     A family is stateless. Its methods take the parameter values last, in the declared order, and
     broadcast over them. Call them through `Copula`, which rotates them and silences the overflow
-    that some formulas rely on.
+    that some formulas rely on. (``**_`` lets a subclass name its parameters and still type-check.)
     """
 
     name: ClassVar[str]

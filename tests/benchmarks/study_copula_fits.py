@@ -27,7 +27,7 @@ def member(family, rotation, tau, rng):
         "bb6": lambda: ((1 - tau) ** -rng.uniform(0.1, 0.9),),
         "bb7": lambda: (rng.uniform(0.1, 0.9) * 2 * tau / (1 - tau),),
         "bb8": lambda: (rng.uniform(0.4, 1),),
-        "tawn": lambda: tuple(rng.uniform(0.2 + 0.85 * tau, 1, 2)),
+        "tawn": lambda: tuple(rng.uniform(0.2 + 1.6 * tau / (1 + tau), 1, 2)),
     }.get(family, tuple)()
     found = OURS[family]
     first = optimize.brentq(

@@ -78,6 +78,11 @@ def test_conditioning_on_an_interval(given):
     assert_allclose(interval_conditional_ppf(copula, lower, upper, level, given), other)
 
 
+def test_normal_scores_equal_scipys():
+    p = np.append(np.geomspace(1e-300, 0.5, 100), np.linspace(1e-4, 1 - 1e-4, 5000))
+    assert_allclose(Probability.of(p).normal_score, stats.norm.ppf(p), rtol=1e-13, atol=1e-14)
+
+
 @pytest.mark.parametrize("nu", [0.7, 1.0, 2.3, 9.0, 120.0, 1000.0, 1e5])
 @quietly
 def test_the_t_distribution_equals_scipys(nu):

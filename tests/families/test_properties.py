@@ -8,8 +8,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 from skcopula import RotatedCopula
-from skcopula.families import FAMILIES, ROTATIONS, Copula
+from skcopula.families import FAMILIES, ROTATIONS, Clayton, Copula, Probability
 from skcopula.families._numerics import gauss_legendre
+from skcopula.families.archimedean import Archimedean
+from skcopula.families.rotation import quietly
 from tests.families.members import PARAMS, member
 
 POINTS = np.random.default_rng(0).uniform(0.02, 0.98, (100, 2))
@@ -113,6 +115,14 @@ def test_parameters_may_change_by_row(model):
             for row, factor in enumerate(factors)
         ]
         assert_allclose(function(varying), singly, atol=1e-11)
+
+
+@pytest.mark.parametrize("method", ["logpdf", "conditional_ppf"])
+@quietly
+def test_claytons_shortcuts_agree_with_its_generator(method):
+    arguments = (FAMILIES["clayton"], *map(Probability.of, POINTS.T), np.float64(2))
+    short, general = (getattr(base, method)(*arguments) for base in (Clayton, Archimedean))
+    assert_allclose(getattr(short, "value", short), getattr(general, "value", general), atol=1e-12)
 
 
 @pytest.mark.parametrize("name", FAMILIES)
