@@ -23,6 +23,7 @@ from skcopula.gam.predictors import (
     make_designs,
     predictor_sizes,
 )
+from skcopula.margins.base import mean_score
 from skcopula.persistence import Saveable
 from skcopula.smoothing import Factor, Linear, PenalizedFit, Term, spans, term_spans
 
@@ -40,8 +41,8 @@ class BaseGAM(Saveable, BaseEstimator, ABC):
 
     def score(self, X: Data, y: Data, sample_weight: Data = None) -> float:
         """Return the mean log-likelihood of the complete rows; higher is better."""
-        loglik, n_obs = self._total(X, y, sample_weight)
-        return loglik / n_obs
+        loglik = self.score_samples(X, y)
+        return mean_score(loglik, read_weights(sample_weight, len(loglik)))
 
     def aic(self, X: Data, y: Data, sample_weight: Data = None) -> float:
         """Return Akaike's criterion, with the effective degrees of freedom; lower is better."""
@@ -135,10 +136,8 @@ class BaseGAM(Saveable, BaseEstimator, ABC):
         """Return the weighted log-likelihood of the complete rows, and their weight."""
         loglik = self.score_samples(X, y)
         weights = row_weights(sample_weight, len(loglik))
-        kept = ~np.isnan(loglik) & (weights > 0)
-        if not kept.any():
-            raise ValueError("There is nothing to score: every row has a missing value.")
-        return float(weights[kept] @ loglik[kept]), float(weights[kept].sum())
+        n_obs = float(weights[~np.isnan(loglik)].sum())
+        return n_obs * mean_score(loglik, weights), n_obs
 
     def _read(self, X: Data) -> pd.DataFrame:
         check_is_fitted(self)

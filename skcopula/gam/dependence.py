@@ -104,7 +104,7 @@ class Dependence:
         return self.evaluate(lambda copula: copula.conditional_ppf(known, p, given).value, eta)
 
     def warn_at_limits(self, eta: Array, requested: Rotation | None) -> None:
-        """Warn if a fit ran into perfect dependence, or a given rotation left it with none."""
+        """Warn if a fit ran into the family's strongest dependence, or a rotation allowed none."""
         if not self.family.parameters:
             return
         first, values = self.family.parameters[0], self.values(eta)[0]
@@ -113,6 +113,11 @@ class Dependence:
             message = (
                 f"The {self.family.name} copula is on its limit of perfect dependence in some "
                 "rows. Check that the responses are not copies of each other, or use fewer terms."
+            )
+        elif first.upper in first.limits and np.median(np.abs(values)) > first.upper - 1e-4:
+            message = (
+                f"The {self.family.name} copula is on its bound in most rows: the dependence is "
+                "stronger than it can reach. Use another family, such as 'frank'."
             )
         elif one_sided and np.abs(self.tau(eta[:, :: 1 + len(values) // 200])).max() < 1e-3:
             message = (

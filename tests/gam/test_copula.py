@@ -220,6 +220,8 @@ def test_fits_on_a_limit_warn():
     )
     with pytest.warns(ConvergenceWarning, match="rotation='auto'"):
         CopulaGAM(NORMAL, NORMAL, "clayton", rotation=0).fit(X, Y)
+    with pytest.warns(ConvergenceWarning, match="stronger than it can reach"):
+        CopulaGAM(NORMAL, NORMAL, "fgm").fit(X, Y)
     with pytest.warns(ConvergenceWarning) as caught:
         CopulaGAM(NORMAL, NORMAL).fit(X, Y[:, [0, 0]])
     assert "perfect dependence" in str(caught[-1].message)
