@@ -94,7 +94,7 @@ def fit_penalized(
     smoothing_start : ndarray of shape (n_penalties,), optional
         Where the criterion's search begins.
     max_step : float or ndarray of shape (K,)
-        The most that one step may move each predictor, as a root mean square over the rows.
+        The most that a step may at first move each predictor, as a root mean square over the rows.
     max_iter : int
 
     Returns
@@ -140,11 +140,14 @@ def _maximise(
         converged = bool(gain < (_CONVERGED if n_iter < _CREEPING else _NEGLIGIBLE))
         if converged and np.abs(step).max() < 1e-4:
             current = _extrapolate(current, step)
-        elif (better := _line_search(objective, current, step, penalty, max_step)) is not None:
-            current = better
-        else:
+            break
+        if (excess := (objective.movement(step) / max_step).max()) > 1:
+            # Under separation the predictor has far to go, so the limit gives way when it binds.
+            step, max_step = step / excess, 1.5 * max_step
+        if (better := _line_search(objective, current, step, penalty)) is None:
             converged = bool(gain < _STALLED)
             break
+        current = better
     information = positive_power(current.information, 1, floor=0.0)
     covariance = positive_power(information + np.diag(penalty), -1)
     edf = (covariance * information).sum(axis=1)
@@ -172,10 +175,9 @@ def _extrapolate(current: Expansion, step: Array) -> Expansion:
 
 
 def _line_search(
-    objective: Objective, current: Expansion, step: Array, penalty: Array, max_step: Array | float
+    objective: Objective, current: Expansion, step: Array, penalty: Array
 ) -> Expansion | None:
     """Shorten a step until the penalised log-likelihood rises; None if it never does by much."""
-    step = step / max(1.0, (objective.movement(step) / max_step).max())
     baseline = current.loglik - penalty @ current.coef**2 / 2
     rate = (current.gradient - penalty * current.coef) @ step
     for length in np.cumprod([1, 0.5, 0.5, *[0.25] * 30]):
