@@ -14,13 +14,14 @@ from skcopula._summary import Summary
 from skcopula._typing import Data
 from skcopula.copulas._reading import read_probabilities, rows_to_fit
 from skcopula.copulas._report import why_not_converged
-from skcopula.copulas.fitting import ROUGH, Fit
+from skcopula.copulas.fitting import Fit
 from skcopula.copulas.sample import Sample
-from skcopula.copulas.selection import DEFAULT_FAMILIES, Request, read_families, select_copula
+from skcopula.copulas.selection import DEFAULT_FAMILIES, read_families
 from skcopula.copulas.ties import TIES, find_masses
 from skcopula.copulas.vine_base import FittedVine
 from skcopula.copulas.vine_edge import Conditionals, Edge
 from skcopula.copulas.vine_sampling import find_atoms
+from skcopula.copulas.vine_selection import best_copula
 from skcopula.copulas.vine_structure import grow_trees
 
 
@@ -81,7 +82,7 @@ class VineCopula(FittedVine):
         """Choose the trees and their copulas. The arguments are those of `RotatedCopula.fit`."""
         check_choice("criterion", self.criterion, ("aic", "bic"))
         check_choice("ties", self.ties, TIES)
-        select = partial(_select, read_families(self.families), self.criterion)
+        select = partial(best_copula, read_families(self.families), self.criterion)
         table = read_probabilities(U, self, reset=True)
         n_trees = all_trees = len(table.names) - 1
         if not n_trees:
@@ -153,10 +154,6 @@ class VineCopula(FittedVine):
             ("Pairs", table),
             "" if self.converged_ else "The fit of some pair did not converge.",
         )
-
-
-def _select(requests: list[Request], criterion: str, sample: Sample) -> Fit:
-    return select_copula(sample, requests, criterion, tolerance=ROUGH)[0]
 
 
 def _describe(edge: Edge, fit: Fit) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from skcopula import CopulaSelector, EmpiricalCDF, RotatedCopula, VineCopula, ma
 from skcopula._input import read_table
 from skcopula.copulas import vine, vine_base
 from skcopula.copulas._reading import read_probabilities
+from skcopula.copulas.selection import DEFAULT_FAMILIES
 from skcopula.datasets import load_fort_collins
 from tests.helpers import reloaded
 
@@ -245,3 +246,14 @@ def test_uranium_fits_as_well_as_the_reference(shared):
         "bb7",
     ]
     assert VineCopula(names, ties="points").fit(U).aic(U) <= -1700
+
+
+@pytest.mark.parametrize("criterion", ["aic", "bic"])
+@pytest.mark.parametrize("theta", [0.05, 0.2, 1.0])
+def test_a_pair_gets_the_selectors_winner(criterion, theta):
+    truth = RotatedCopula.from_params("bb1", rotation=90, theta=theta, delta=1 + theta / 2)
+    for seed in range(5):
+        U = truth.sample(400, random_state=seed)
+        model = VineCopula("all" if seed == 0 else DEFAULT_FAMILIES, criterion).fit(U)
+        selector = CopulaSelector(model.families, criterion).fit(U)
+        assert model.aic(U) == pytest.approx(selector.aic(U), abs=0.01)
