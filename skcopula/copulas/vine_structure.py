@@ -11,7 +11,7 @@ from scipy.cluster.hierarchy import DisjointSet
 from skcopula._typing import Array
 from skcopula.copulas.fitting import Fit
 from skcopula.copulas.sample import Sample
-from skcopula.copulas.tau_inversion import _kendall_tau as kendall_tau
+from skcopula.copulas.tau_inversion import kendall_tau
 from skcopula.copulas.vine_edge import Conditionals, Edge
 from skcopula.families import Copula, get_family
 

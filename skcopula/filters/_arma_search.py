@@ -42,9 +42,8 @@ def fit_column(
     fit = fits[order]
     if not fit.converged:
         warnings.warn(
-            f"The ARMA{order} fit of column {name!r} did not converge to a stationary model. Use "
-            'order="auto" or a smaller order, and remove any trend or cycle first, as '
-            "SeasonalScaler does.",
+            f"The ARMA{order} fit of column {name!r} did not converge to a stationary model. "
+            "Remove any trend or cycle first, as SeasonalScaler does, or use a smaller order.",
             ConvergenceWarning,
             stacklevel=3,
         )

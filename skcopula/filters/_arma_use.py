@@ -199,6 +199,14 @@ class FittedARMA(BaseFilter):
         }
         return twin
 
+    def _drift(self, mean_shock: Array) -> Array:
+        """Return what to add to shocks of some mean, so that a long run has the record's mean."""
+        processes = zip(self._processes, np.nanmean(self._record, axis=0), strict=True)
+        wanted = [(mean - p.mean) * (1 - p.ar.sum()) / (1 + p.ma.sum()) for p, mean in processes]
+        drift = wanted - mean_shock
+        drift[self._columns_with_mass()] = 0  # their map restores the mean
+        return drift
+
     def _columns_with_mass(self) -> list[int]:
         # Not only at zero, since an earlier step may have shifted the dry days.
         return [j for j, x in enumerate(self._record.T) if has_zero_mass(x - np.nanmin(x))]

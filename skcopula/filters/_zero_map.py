@@ -9,6 +9,7 @@ from skcopula._typing import Array
 
 _MOST_KNOTS = 1000
 _FEWEST_IN_A_MONTH = 10
+_TAIL_AMOUNTS = 20
 
 
 class QuantileMap:
@@ -21,8 +22,14 @@ class QuantileMap:
         self.dry_mean = run[: max(np.searchsorted(run, self.threshold), 1)].mean()
         # Knots thin out towards the small amounts.
         ranks = np.unique(n - np.geomspace(1, max(wet, 1), _MOST_KNOTS).round().astype(int))
-        linear, amounts = run[((ranks + 0.5) * len(run) / n).astype(int)], amounts[ranks]
-        # Beyond the record, an amount grows in proportion to its distance from a dry day.
+        # Past the record's maximum the tail is exponential, out to the run's own maximum.
+        top = amounts[-min(wet, _TAIL_AMOUNTS) - 1 :]
+        excess = np.mean(top[1:] - top[0]) if wet else 0.0
+        rarer = np.geomspace(1, max(len(run) / n, 2), 30)[1:]
+        chances = np.append(n - ranks - 0.5, 0.5 / rarer) / n
+        linear = run[((1 - chances) * len(run)).astype(int)]
+        amounts = np.append(amounts[ranks], top[-1] + excess * np.log(rarer))
+        # From there it is a straight line, so that any amount has a linear value.
         self.linear = np.append(linear, self.dry_mean + 1e6 * (linear[-1] - self.dry_mean))
         self.amounts = np.append(amounts, 1e6 * amounts[-1])
 

@@ -9,7 +9,14 @@ from scipy.special import ndtr
 from sklearn.utils.validation import check_is_fitted
 
 from skcopula._calendar import timeline
-from skcopula._input import check_choice, check_count, has_zero_mass, read_table, require_variation
+from skcopula._input import (
+    check_choice,
+    check_count,
+    column_position,
+    has_zero_mass,
+    read_table,
+    require_variation,
+)
 from skcopula._summary import Summary
 from skcopula._typing import Data
 from skcopula.filters._arma_use import FittedARMA
@@ -32,7 +39,7 @@ class ARMAFilter(FittedARMA):
     max_order : (p, q), default=(3, 3)
         The largest orders that a search tries.
     criterion : {"aic", "bic"}, default="aic"
-        What a search minimises, among the orders whose fit converges.
+        What a search minimises. It passes over orders whose fit fails.
 
     Attributes
     ----------
@@ -101,9 +108,7 @@ class ARMAFilter(FittedARMA):
         if isinstance(self.order, Mapping):
             wanted = ["auto"] * len(names)
             for column, order in self.order.items():
-                if column not in (*names, *range(len(names))):
-                    raise ValueError(f"order names the column {column!r}; the data has {names}.")
-                wanted[names.index(column) if column in names else column] = order
+                wanted[column_position(column, names, "order")] = order
         return [
             None if isinstance(order, str) and order == "auto" else _check_order("order", order)
             for order in wanted

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
-from sklearn.neighbors import KDTree
 
 from skcopula._input import read_table
 from skcopula._typing import Array, Data
@@ -69,6 +68,8 @@ def _interpolate(cdf: Callable[[Array], Array], cells: list[Array], points: Arra
 
 def _share_below(values: Array, points: Array) -> Array:
     """Count the rows below each point, as those in a large cube whose top corner it is."""
+    from sklearn.neighbors import KDTree  # slow to import
+
     n = len(values)
     chance = np.random.default_rng(0).random(values.shape)
     ranks = np.lexsort((chance, values), axis=0).argsort(axis=0) + 0.5

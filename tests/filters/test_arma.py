@@ -272,6 +272,15 @@ def test_dates_give_each_month_its_own_rain(weather):
         model.simulate(np.zeros((5, 1)), dates=dates)
 
 
+def test_one_freak_shock_does_not_make_freak_rain(weather):
+    X = weather[["prcp"]].copy()
+    X.iloc[200] = 900.0  # in July
+    model, dates = ARMAFilter((1, 0)).fit(X), pd.date_range("1700", periods=100_000)
+    rain = model.simulate(resampled(model, X, len(dates)), dates=dates)
+    january = X["prcp"][X.index.month == 1].max()
+    assert january < rain[dates.month == 1].max() < 4 * january
+
+
 def test_a_wet_history_makes_rain_likelier(weather):
     X = weather[["prcp"]]
     model = ARMAFilter((1, 0)).fit(X)
