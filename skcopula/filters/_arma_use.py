@@ -12,7 +12,7 @@ from skcopula._input import Table, has_zero_mass
 from skcopula._typing import Array, Data
 from skcopula.filters._base import BaseFilter, read_dates
 from skcopula.filters._process import LONGEST_MEMORY, Filtered, Order, Process
-from skcopula.filters._zero_map import ZeroMap
+from skcopula.filters._zero_map import Dates, ZeroMap
 
 _LONG_RUN = 1_000_000  # steps; a shorter run leaves the mean of mapped rain some percent off
 
@@ -127,17 +127,17 @@ class FittedARMA(BaseFilter):
         many = np.ndim(shocks) == 3
         table = self._read(np.reshape(shocks, (-1, np.shape(shocks)[2])) if many else shocks)
         paths = table.values.reshape(np.shape(shocks) if many else (1, *table.values.shape))
-        months = _months(dates)
-        if months is not None and len(months) != paths.shape[1]:
-            raise ValueError(f"There are {len(months)} dates for {paths.shape[1]} steps of shocks.")
-        states = self._states_after(history, by_month=months is not None)
+        dates = _optional(dates)
+        if dates is not None and len(dates) != paths.shape[1]:
+            raise ValueError(f"There are {len(dates)} dates for {paths.shape[1]} steps of shocks.")
+        states = self._states_after(history, by_month=dates is not None)
         values = np.empty(paths.shape)
         for j, process in enumerate(self._processes):
             if history is None:
                 states[j] = self._free_start(j, paths.shape[1])
             linear = process.simulate(paths[:, :, j], states[j])
             zero_map = self._zero_maps.get(j)
-            values[:, :, j] = zero_map.to_record(linear, months) if zero_map else linear
+            values[:, :, j] = zero_map.to_record(linear, dates) if zero_map else linear
         return values if many else table.wrap(values[0])
 
     def _free_start(self, j: int, n_steps: int) -> Array:
@@ -156,8 +156,7 @@ class FittedARMA(BaseFilter):
         line = timeline(table, self._step)
         values = table.values.copy()
         for j, zero_map in self._zero_maps.items():
-            months = _months(table.dates) if by_month else None
-            values[:, j] = zero_map.to_linear(values[:, j], months)[:, 1]
+            values[:, j] = zero_map.to_linear(values[:, j], table.dates if by_month else None)[:, 1]
         runs = self._run(line.spread(values), self._states_at(line))
         return [run.state for run in runs]
 
@@ -177,25 +176,22 @@ class FittedARMA(BaseFilter):
         """Return the bounds of the linear values that `simulate` maps to these."""
         lower, upper = values.copy(), values.copy()
         for j, zero_map in self._zero_maps.items():
-            lower[:, j], _, upper[:, j] = zero_map.to_linear(values[:, j], _months(dates)).T
+            lower[:, j], _, upper[:, j] = zero_map.to_linear(values[:, j], _optional(dates)).T
         return lower, upper
 
     @cached_property
     def _zero_maps(self) -> dict[int, ZeroMap]:
-        """By column, the maps for shocks that are like the filter's own residuals."""
-        residuals, rng = self._residuals(), np.random.default_rng(0)
-        maps = {}
-        for j in self._columns_with_mass():
-            own = residuals[~np.isnan(residuals[:, j]), j]
-            # Each residual equally often: drawing them freely would add noise to the map.
-            maps[j] = self._zero_map(j, rng.permutation(np.tile(own, -(-_LONG_RUN // len(own)))))
-        return maps
+        return {j: self._zero_map(j) for j in self._columns_with_mass()}
 
-    def _calibrated(self, shocks: Array, dates: Any = None) -> Self:
-        """Return a copy whose maps suit shocks like this long run, seasonal ones if it is dated."""
+    def _calibrated(self, shocks: Array | None, dates: Any = None, scaler: Any = None) -> Self:
+        """Return a copy whose maps suit a long run of shocks, and a `SeasonalScaler` in front.
+
+        Shocks come with dates if they are seasonal. None stands for the filter's own residuals.
+        """
         twin = copy(self)
         twin._zero_maps = {
-            j: self._zero_map(j, shocks[:, j], _months(dates)) for j in self._columns_with_mass()
+            j: self._zero_map(j, shocks, _optional(dates), scaler)
+            for j in self._columns_with_mass()
         }
         return twin
 
@@ -211,13 +207,22 @@ class FittedARMA(BaseFilter):
         # Not only at zero, since an earlier step may have shifted the dry days.
         return [j for j, x in enumerate(self._record.T) if has_zero_mass(x - np.nanmin(x))]
 
-    def _zero_map(self, j: int, shocks: Array, run_months: Array | None = None) -> ZeroMap:
-        process, months = self._processes[j], None
+    def _zero_map(
+        self, j: int, shocks: Array | None = None, run_dates: Dates = None, scaler: Any = None
+    ) -> ZeroMap:
+        process, record, dates = self._processes[j], self._record[:, j], None
         if self._start is not None and self._step is not None:
-            months = _months(date_range(self._start, len(self._record), self._step))
-        run = process.simulate(shocks[None], self._free_start(j, len(shocks)))[0]
-        return ZeroMap(run, run_months, self._record[:, j], months)
+            dates = date_range(self._start, len(record), self._step)
+        if shocks is None:
+            # Each residual equally often: drawing them freely would add noise to the map.
+            own = process.run(record).values[~np.isnan(record)]
+            drive = np.random.default_rng(0).permutation(np.tile(own, -(-_LONG_RUN // len(own))))
+        else:
+            drive = shocks[:, j]
+        run = process.simulate(drive[None], self._free_start(j, len(drive)))[0]
+        scale = None if scaler is None else lambda dates: scaler.cycle(dates)[1][:, j]
+        return ZeroMap(run, run_dates, record, dates, scale)
 
 
-def _months(dates: Any) -> Array | None:
-    return None if dates is None else step_numbers(read_dates(dates), ("M", 1)) % 12
+def _optional(dates: Any) -> Dates:
+    return None if dates is None else read_dates(dates)

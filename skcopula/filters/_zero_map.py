@@ -1,11 +1,16 @@
 """The monotone maps that give a linear simulation the distribution of a record of rain."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
+import pandas as pd
 
 from skcopula._typing import Array
+
+Dates: TypeAlias = pd.DatetimeIndex | None
 
 _MOST_KNOTS = 1000
 _FEWEST_IN_A_MONTH = 10
@@ -60,54 +65,67 @@ def _cut(run: Array, count: int) -> float:
     return np.inf if count else -np.inf
 
 
+@dataclass(eq=False)
 class ZeroMap:
-    """The map of one column whose lowest value is a mass: for the whole year, or by month."""
+    """The map of one column whose lowest value is a mass: for the whole year, or by month.
 
-    def __init__(
-        self, run: Array, run_months: Array | None, record: Array, months: Array | None
-    ) -> None:
-        self.floor = np.nanmin(record)
-        seen = ~np.isnan(record)
-        self._amounts = record[seen] - self.floor
-        self._months = None if months is None else months[seen]
-        self._run, self._run_months = run, run_months
+    `scale` gives, on any dates, what an earlier step divided the column by. The map undoes that
+    first; otherwise a shower from the dry end of a month would grow when moved to its wet end.
+    """
 
-    @cached_property
-    def _sorted_run(self) -> Array:
-        return np.sort(self._run)
+    run: Array
+    run_dates: Dates
+    record: Array
+    dates: Dates
+    scale: Callable[[pd.DatetimeIndex], Array] | None = None
+
+    def to_record(self, paths: Array, dates: Dates) -> Array:
+        """Map linear paths, one in each row, to the record's values."""
+        amounts = np.empty_like(paths)
+        for steps, part in self._parts(dates):
+            amounts[:, steps] = part.to_amounts(paths[:, steps])
+        return np.nanmin(self.record) + amounts / self._scale_on(dates)
+
+    def to_linear(self, values: Array, dates: Dates) -> Array:
+        """Return, as three columns, the least, a typical and the greatest linear value of each."""
+        amounts, linear = self._amounts(values, dates), np.empty((len(values), 3))
+        for steps, part in self._parts(dates):
+            linear[steps] = part.to_linear(amounts[steps])
+        return linear
+
+    def _scale_on(self, dates: Dates) -> Array | float:
+        return 1.0 if self.scale is None or dates is None else self.scale(dates)
+
+    def _amounts(self, values: Array, dates: Dates) -> Array:
+        return (values - np.nanmin(self.record)) * self._scale_on(dates)
+
+    def _parts(self, dates: Dates) -> Iterable[tuple[slice | Array, QuantileMap]]:
+        if dates is None or self.dates is None:
+            return [(slice(None), self._whole_year)]
+        return zip(_by_month(dates), self._monthly, strict=True)
 
     @cached_property
     def _whole_year(self) -> QuantileMap:
-        return QuantileMap(self._sorted_run, np.sort(self._amounts))
+        return QuantileMap(np.sort(self.run), _sorted(self._amounts(self.record, self.dates)))
 
     @cached_property
     def _monthly(self) -> list[QuantileMap]:
-        return [self._of_month(month) for month in range(12)]
-
-    def _of_month(self, month: int) -> QuantileMap:
-        amounts = np.sort(self._amounts[self._months == month])
-        if len(amounts) < _FEWEST_IN_A_MONTH:
-            return self._whole_year
-        if self._run_months is None:
-            return QuantileMap(self._sorted_run, amounts)
-        return QuantileMap(np.sort(self._run[self._run_months == month]), amounts)
-
-    def _parts(self, months: Array | None) -> Iterator[tuple[slice | Array, QuantileMap]]:
-        if months is None or self._months is None:
-            yield slice(None), self._whole_year
+        amounts = self._amounts(self.record, self.dates)
+        months = [_sorted(amounts[rows]) for rows in _by_month(self.dates)]
+        if self.run_dates is None:
+            runs = [np.sort(self.run)] * 12
         else:
-            yield from ((np.flatnonzero(months == m), part) for m, part in enumerate(self._monthly))
+            runs = [np.sort(self.run[rows]) for rows in _by_month(self.run_dates)]
+        return [
+            QuantileMap(run, month) if len(month) >= _FEWEST_IN_A_MONTH else self._whole_year
+            for run, month in zip(runs, months, strict=True)
+        ]
 
-    def to_record(self, paths: Array, months: Array | None) -> Array:
-        """Map linear paths, one in each row, to the record's values."""
-        values = np.empty_like(paths)
-        for steps, part in self._parts(months):
-            values[:, steps] = self.floor + part.to_amounts(paths[:, steps])
-        return values
 
-    def to_linear(self, values: Array, months: Array | None) -> Array:
-        """Return, as three columns, the least, a typical and the greatest linear value of each."""
-        linear = np.empty((len(values), 3))
-        for steps, part in self._parts(months):
-            linear[steps] = part.to_linear(values[steps] - self.floor)
-        return linear
+def _by_month(dates: pd.DatetimeIndex) -> list[Array]:
+    months = dates.month.to_numpy()
+    return [np.flatnonzero(months == month) for month in range(1, 13)]
+
+
+def _sorted(values: Array) -> Array:
+    return np.sort(values[~np.isnan(values)])
