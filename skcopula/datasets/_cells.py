@@ -28,7 +28,8 @@ def split_cells(lines: Sequence[str], header_pattern: str, separator: str = ",")
     if start is None:
         raise ValueError("the row of column names is missing. Download the file again.")
     header, *rows = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
-    kept = {line: row for line, row in enumerate(rows, start + 2) if row != header and any(row)}
+    numbered = enumerate(rows, start + 2)
+    kept = {line: row for line, row in numbered if row != header and any(map(str.strip, row))}
     for line, row in kept.items():
         if len(row) != len(header):
             raise ValueError(

@@ -13,13 +13,13 @@ def drop_accumulated(values: pd.Series, n_days: pd.Series) -> pd.Series:
     """Blank all the days of each reading that spans several.
 
     Both series are indexed by daily periods. ``n_days`` counts back from, and includes, the
-    day of the reading.
+    day of the reading. A day with a one-day reading of its own is kept, even within such a span.
     """
-    days = pd.PeriodIndex(values.index).asi8
-    covered = np.zeros(len(days), dtype=bool)
-    for last, length in n_days[n_days > 1].items():
-        covered |= (days <= last.ordinal) & (days > last.ordinal - length)
-    return values.mask(covered)
+    spans = n_days[n_days > 1]
+    days, last = pd.PeriodIndex(values.index).asi8, pd.PeriodIndex(spans.index).asi8
+    n_begun = np.searchsorted(np.sort(last - spans.to_numpy()), days)
+    n_ended = np.searchsorted(np.sort(last), days)
+    return values.mask((n_begun > n_ended) & ~values.index.isin(n_days.index[n_days == 1]))
 
 
 def drop_impossible(record: pd.DataFrame) -> pd.DataFrame:

@@ -2,7 +2,8 @@
 
     python -m tests.benchmarks.bench_stations [N_STATIONS]
 
-This measures wall time, so it needs two idle cores.
+This measures wall time, so it needs two idle cores. Workers take twice as long to start where
+Python cannot cache the libraries' bytecode.
 """
 
 import gc
@@ -47,13 +48,12 @@ def main(n_stations=1000):
     table = simulate_table(n_stations)
     with threadpool_limits(1):
         one, serial = timed(table, 1)
-        # One process has its libraries loaded by now; the two workers get the same start.
-        start_up, _ = timed(table[table["station"] < 8], 2)
-        two, parallel = timed(table, 2)
+        cold, parallel = timed(table, 2)
+        warm, _ = timed(table, 2)
     print(f"{n_stations} stations; {(serial['error'] != '').sum()} failed.")
     print(f"Two workers give the same results: {serial.equals(parallel)}.\n")
     print("| Workers | Time | Speed-up |\n|---|---|---|")
-    for workers, seconds in {"1": one, "2": two, "2, with their start": start_up + two}.items():
+    for workers, seconds in {"1": one, "2, with their start": cold, "2, started": warm}.items():
         print(f"| {workers} | {seconds:.1f} s | {one / seconds:.2f}× |")
 
     print("\n| Stations | Models kept | Peak beyond them |\n|---|---|---|")

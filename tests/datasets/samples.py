@@ -44,9 +44,9 @@ Estimated data is marked with a * after the value.
               degC    degC    days      mm   hours
    2000  11    8.1     2.0       3   101.5    40.0$
    2000  12    ---    -0.5*     12*   88.0*   31.2#
-   2001   1    5.0    -1.0      15     ---
-   2001   3    9.9     1.1     ---    60.2||  90.1   Change to the new site
-   2001   4   12.0*    4.0       0    45.0     ---   Provisional
+   2001   1    5.0    -1.0      15     ---     --- ||
+   2001   3    9.9     1.1     ---    60.2Change to the new site
+   2001   4   12.0*    4.0 *     0    45.0   Provisional
 Site closed
 """
 

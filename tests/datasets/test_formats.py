@@ -39,7 +39,7 @@ def test_ghcn_flags(read):
     check(
         record[:5],
         "2001-02-01",
-        prcp=[2.5, 0, nan, nan, 100.3],
+        prcp=[2.5, 0, 0, nan, 100.3],
         tmax=[12.3, -4.5, nan, 1, nan],
         tmin=[-0.5, -15, nan, 0, nan],
     )
@@ -58,7 +58,7 @@ def test_ghcn_absent_months_are_gaps(read):
 
 def test_cdo_current(read):
     record = read(samples.CDO_CURRENT, units="standard")
-    check(record, "2001-02-01", prcp=[12.7, 0, nan, nan, nan], tmax=[10, -20, nan, nan, nan])
+    check(record, "2001-02-01", prcp=[12.7, 0, nan, nan, 0], tmax=[10, -20, nan, nan, nan])
     assert read(samples.CDO_CURRENT, units="metric").iloc[0].tolist() == [0.5, 50]
     with pytest.raises(ValueError, match=r"units='standard'.*units='metric'"):
         read(samples.CDO_CURRENT)
@@ -83,8 +83,14 @@ def test_cdo_old_asks_where_tenths_are_not_proven(read, element, value, standard
     assert read(text, units="metric").iloc[0, 0] == metric
 
 
-def test_cdo_bulk_file_is_in_tenths(read):
-    text = '"STATION","DATE","NAME","PRCP","TMAX"\n"ASN00001234","2001-02-01","A","   12","  267"'
+@pytest.mark.parametrize(
+    "text",
+    [
+        "STATION,DATE,NAME,PRCP,TMAX\nASN00001234,2001-02-01,A,12,267",
+        '"STATION","NAME","DATE","PRCP","TMAX"\n"ASN00001234","A","2001-02-01","   12","  267"',
+    ],
+)
+def test_cdo_unconverted_values_are_tenths(read, text):
     check(read(text), "2001-02-01", prcp=[1.2], tmax=[26.7])
 
 
@@ -95,11 +101,14 @@ def test_cdo_accumulation(read):
     check(read(text, units="metric"), "2001-02-01", prcp=[1, nan, nan, 2])
 
 
-def test_cdo_refuses_fahrenheit_called_metric(read):
+@pytest.mark.parametrize(
+    ("value", "units", "truth"), [(88, "metric", "°F"), (31.1, "standard", "°C")]
+)
+def test_cdo_refuses_units_that_its_temperatures_contradict(read, value, units, truth):
     text = "STATION,NAME,DATE,TMAX\n"
-    text += "".join(f"USC00000001,A,2001-07-0{day},88\n" for day in range(1, 6))
-    with pytest.raises(ValueError, match="°F"):
-        read(text, units="metric")
+    text += "".join(f"USC00000001,A,2001-07-0{day},{value}\n" for day in range(1, 6))
+    with pytest.raises(ValueError, match=truth):
+        read(text, units=units)
 
 
 def test_met_office_marks_and_notes(read):
@@ -141,6 +150,8 @@ def test_dwd_other_products(read):
 
 def test_bom_accumulation_blanks_all_its_days(read):
     check(read(samples.BOM), "2001-02-01", prcp=[4.2, 0, nan, nan, nan, 1.2])
+    overlapping = samples.BOM.replace("60.0,3", "60.0,5")
+    check(read(overlapping), "2001-02-01", prcp=[4.2, nan, nan, nan, nan, 1.2])
 
 
 def test_bom_other_products(read):
@@ -163,7 +174,7 @@ def test_power_days_of_the_year_and_stated_units(read):
 
 
 def test_power_region_asks_for_a_cell(read):
-    header = samples.POWER.split("YEAR,")[0]
+    header = "-BEGIN HEADER-\nT2M_MAX MERRA2 1/2x1/2 Maximum Temperature (C)\n-END HEADER-\n"
     text = header + "LAT,LON,YEAR,MO,DY,T2M_MAX\n1.5,30.0,2000,2,28,14.0\n2.0,30.0,2000,2,28,15.0\n"
     with pytest.raises(ValueError, match=r"station='1\.5,30\.0'"):
         read(text)
@@ -201,7 +212,7 @@ def test_a_file_of_several_stations_asks_which(read, name, first, second, choice
         lambda text: text.replace("\n", "\r\n"),
         lambda text: text.replace("\n", "\r"),
         lambda text: "\ufeff" + text,
-        lambda text: "\n" + text.replace("\n", "\n\n  \n"),
+        lambda text: "\n" + text.replace("\n", "\n\n \t\n"),
         lambda text: "\n".join(line.rstrip() for line in text.splitlines()),
     ],
     ids=["crlf", "cr", "byte-order mark", "blank lines", "trimmed"],
@@ -232,7 +243,9 @@ def test_order_and_repeated_rows_change_nothing(read):
         (samples.CDO_CURRENT.replace("2001-02-01", "1/2/2001"), "spreadsheet"),
         (samples.ECAD.replace("TN", "SS"), "no daily or monthly precipitation.*SS"),
         (samples.MET_OFFICE.replace(" 8.1 ", "     "), "line 7.*not a row"),
+        (samples.CDO_CURRENT.replace("2001-02-0", "2001-0"), "monthly.*Daily Summaries"),
         (samples.POWER.replace("DOY", "HR"), "hourly"),
+        (samples.POWER.replace(",PRECTOTCORR", ",rain"), "lists PRECTOTCORR"),
         (samples.POWER.replace("mm/day", "kg m-2 s-1"), "unit of PRECTOTCORR"),
         ("Product code,Station Number,Year,Jan\nIDCJAC0001,1,2001,3.0\n", "Data1"),
     ],

@@ -45,6 +45,8 @@ def read(lines: Sequence[str], units: str | None, station: str | None) -> pd.Dat
     cells = choose_station(cells, column(cells, "STATION"), station, names)
     variables = find_variables(cells, ghcn.VARIABLES)
     dates = column(cells, "DATE")
+    if len(dates.iloc[0]) < len("19991231") and "/" not in dates.iloc[0]:
+        raise ValueError("it holds monthly or yearly values. Order the Daily Summaries.")
     days = to_periods(dates, "%Y%m%d" if dates.iloc[0].isdigit() else "%Y-%m-%d")
     values = {name: _element(cells, name).set_axis(days) for name in ghcn.ELEMENTS if name in cells}
     record = pd.DataFrame({ours: ghcn.daily(values, theirs) for ours, theirs in variables.items()})
@@ -70,11 +72,12 @@ def _element(cells: pd.DataFrame, name: str) -> pd.Series:
 def _may_be_tenths(cells: pd.DataFrame, elements: list[str]) -> bool:
     """Tell whether the file may hold GHCN's own whole numbers of tenths.
 
-    The old layout did, and so do NCEI's bulk files, whose second column is the date.
+    The old layout did, and so do NCEI's bulk files, whose second column is the date. In the
+    current layout, values that were not converted keep their padding, as in ``"   25"``.
     """
     old_layout = column(cells, "STATION").iloc[0].startswith("GHCND:")
-    decimals = any("." in "".join(cells[name]) for name in elements)
-    return (old_layout or cells.columns[1] == "DATE") and not decimals
+    text = "".join(cells[elements].to_numpy().ravel())
+    return (old_layout or cells.columns[1] == "DATE" or "  " in text) and "." not in text
 
 
 def _convert_whole_numbers(record: pd.DataFrame, units: str | None) -> pd.DataFrame:
@@ -91,9 +94,12 @@ def _convert(record: pd.DataFrame, units: str | None) -> pd.DataFrame:
             "Climate Data Online does not state its units. Pass units='standard' (inches and °F; "
             "rain has two decimals) or units='metric' (mm and °C; one decimal), as it was ordered."
         )
-    if units == "standard":
-        return record.apply(lambda values: from_standard(values, values.name))
     temperatures = record.drop(columns="prcp", errors="ignore")
-    if ((temperatures > 60).sum() > 0.02 * temperatures.count() + 1).any():
-        raise ValueError("many temperatures are above 60, so they are °F. Pass units='standard'.")
-    return record
+    many = 0.02 * temperatures.count() + 1
+    if units == "metric":
+        if ((temperatures > 60).sum() > many).any():
+            raise ValueError("many temperatures exceed 60, so they are °F. Pass units='standard'.")
+        return record
+    if ((temperatures % 1 > 0).sum() > many).any():
+        raise ValueError("its temperatures have decimals, so they are °C. Pass units='metric'.")
+    return record.apply(lambda values: from_standard(values, values.name))

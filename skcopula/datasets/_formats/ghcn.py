@@ -43,12 +43,13 @@ def read(lines: Sequence[str], units: str | None, station: str | None) -> pd.Dat
 
 
 def apply_flags(values: pd.Series, measurement: pd.Series, quality: pd.Series) -> pd.Series:
-    """Apply GHCN's flags: T is a trace, P "missing, presumed zero" and A an accumulation.
+    """Apply GHCN's flags: T is a trace, A an accumulation, and any quality flag a failed check.
 
-    Any quality flag names a check that the value failed.
+    A zero flagged P, "presumed", stays. Many observers wrote down only the wet days, and
+    without their blanks it would seem always to rain.
     """
-    unusable = measurement.isin(["P", "A"]) | ~quality.isin(["", " "]) | (values == -9999)
-    return values.mask(unusable).mask((measurement == "T") & quality.isin(["", " "]), 0.0)
+    values = values.mask(values == -9999).mask(measurement == "T", 0.0)
+    return values.mask((measurement == "A") | ~quality.isin(["", " "]))
 
 
 def daily(values: dict[str, pd.Series], element: str) -> pd.Series:

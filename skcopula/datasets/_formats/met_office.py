@@ -11,12 +11,12 @@ NAME = "Met Office historic station text"
 
 _HEADER = r"yyyy\s+mm\s+tmax\s+tmin\s+af\s+rain"
 # Marks such as * (estimated) and $ (another site) follow a value; sunshine and remarks end the row.
-_MARKS = r"[*#$|]*"
+_MARKS = r"(?: ?[*#$|]+)?"
 _NUMBER = r"-?\d+(?:\.\d+)?|-{2,}"
 _ROW = re.compile(
     rf"^(?P<year>\d{{4}})\s+(?P<month>\d\d?)\s+(?P<tmax>{_NUMBER}){_MARKS}"
     rf"\s+(?P<tmin>{_NUMBER}){_MARKS}\s+(?:\d+|-{{2,}}){_MARKS}"
-    rf"\s+(?P<prcp>{_NUMBER}){_MARKS}(?:\s|$)"
+    rf"\s+(?P<prcp>{_NUMBER})(?![\d.,])"
 )
 
 

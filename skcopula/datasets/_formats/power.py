@@ -46,6 +46,9 @@ def read(lines: Sequence[str], units: str | None, station: str | None) -> pd.Dat
         days = to_periods(join_date(cells, "YEAR", "DOY"), "%Y-%j")
     else:
         days = to_periods(join_date(cells, "YEAR", "MO", "DY"), "%Y-%m-%d")
+    for name in _VARIABLES:
+        if name not in cells and _stated_unit(lines, name):
+            raise ValueError(f"its header lists {name}, but no column has that name. Restore it.")
     record = {
         ours: _convert(to_numbers(column(cells, theirs)), ours, _stated_unit(lines, theirs))
         for ours, theirs in find_variables(cells, _VARIABLES).items()
@@ -56,19 +59,17 @@ def read(lines: Sequence[str], units: str | None, station: str | None) -> pd.Dat
 def _stated_unit(lines: Sequence[str], parameter: str) -> str:
     """Find the unit in a line such as ``T2M_MAX  Temperature at 2 Meters Maximum (C)``."""
     position = find_line(lines, rf"{parameter}\s.*\(.+\)")
-    if position is None:
-        raise ValueError(f"its header does not give the unit of {parameter}. Download it again.")
-    return re.findall(r"\(([^()]+)\)", lines[position])[-1]
+    return "" if position is None else re.findall(r"\(([^()]+)\)", lines[position])[-1]
 
 
 def _convert(values: pd.Series, variable: str, unit: str) -> pd.Series:
     values = values.mask(values.isin([-99, -999]))
     if re.fullmatch(r"mm([/ ]day(-1)?)?|C", unit):
         return values
-    if re.fullmatch(r"in(ch|ches)?(/day)?|F", unit):
+    if re.fullmatch(r"in(ch|ches)?(/day)?|F", unit, re.IGNORECASE):
         return from_standard(values, variable)
     if unit == "K":
         return values - 273.15
     raise ValueError(
-        f"the unit of {values.name}, {unit!r}, is unknown. Download it in metric units."
+        f"its header gives no known unit of {values.name} ({unit!r}). Download it in metric units."
     )
