@@ -19,8 +19,8 @@ from skcopula.weather._settings import check_amount
 from skcopula.weather._span import Record
 from skcopula.weather.hmm_base import BaseHMM
 from skcopula.weather.hmm_days import Days
-from skcopula.weather.hmm_em import Run
-from skcopula.weather.hmm_search import Search, year_folds
+from skcopula.weather.hmm_em import Inference, Run
+from skcopula.weather.hmm_search import Search, empty_states, year_folds
 
 _N_COMPONENTS = {None: 0, "exponential": 1, "gamma": 1, "mixed_exponential": 2}
 _DAYS_TO_CALL_A_MONTH_RAINLESS = 84
@@ -146,7 +146,7 @@ class HMMRainfall(BaseHMM):
         best = int(np.argmin([-row["cv_loglik"] if folds else row["bic"] for row in rows]))
         self.candidates_ = list(rows)
         self._adopt(runs[best], search, record, observed)
-        self._warn_of_weaknesses(record, observed)
+        self._warn_of_weaknesses(Inference(self._model, days), observed)
 
         n_sites = self.n_features_in_
         self.monthly_factors_ = np.ones((n_sites, 12))
@@ -218,12 +218,11 @@ class HMMRainfall(BaseHMM):
             message = f"EM was still climbing after max_iter={self.max_iter}. Raise max_iter."
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
 
-    def _warn_of_weaknesses(self, record: Record, observed: Array) -> None:
-        likeliest = self._infer(record).probabilities[observed].argmax(axis=1)
-        if empty := sorted(set(range(self.n_states_)) - set(likeliest.tolist())):
+    def _warn_of_weaknesses(self, found: Inference, observed: Array) -> None:
+        if empty := empty_states(found, observed):
             warnings.warn(
-                f"The states {empty} are empty: on no day are they the likeliest. The record "
-                f"supports fewer than {self.n_states_}; lower n_states, or set it to 'bic'.",
+                f"The states {empty} are empty: they explain no day that the others do not. The "
+                f"record supports fewer than {self.n_states_}; lower n_states, or set it to 'bic'.",
                 ConvergenceWarning,
                 stacklevel=4,
             )

@@ -10,6 +10,7 @@ from skcopula.weather.hmm_days import Days
 from skcopula.weather.hmm_em import Inference, Parameters, Run, climb, random_start
 
 _TRIAL_TOLERANCE = 30  # times the final one
+_FEWEST_DAYS_A_STATE = 5
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,21 @@ class Search:
         chain = (n_states - 1) * (1 + n_states * n_terms)
         shapes = model.mixing.size * (self.free_shape or self.n_components == 2)
         return chain + model.wet.size + model.amount.size + shapes
+
+
+def empty_states(found: Inference, observed: Array) -> list[int]:
+    """Return the states that are the likeliest on no day.
+
+    Where nearly all days are alike, spare states share them out by season. Those days then count
+    only for the commonest state.
+    """
+    n_states = found.probabilities.shape[1]
+    likeliest, days = found.probabilities[observed].argmax(axis=1), found.days
+    rain = (days.incidence @ days.readings.amount)[days.pattern[observed]]
+    unusual = rain != np.median(rain)
+    if unusual.sum() < _FEWEST_DAYS_A_STATE * n_states:
+        likeliest = np.r_[likeliest[unusual], np.bincount(likeliest).argmax()]
+    return np.setdiff1d(np.arange(n_states), likeliest).tolist()
 
 
 def year_folds(year: Array, observed: Array, n_folds: int = 5) -> list[Array]:

@@ -15,9 +15,9 @@ CAMPANIA = SHARED / "data" / "other" / "campania_prcp.csv"
 DEPMIX = """
 suppressMessages(library(depmixS4))
 rain <- read.csv("{path}")
-data <- as.data.frame(1 * (rain[, -1] > 0))
+data <- as.data.frame(lapply(rain[, -1], function(x) factor(x > 0)))
 responses <- lapply(names(data), function(site) as.formula(paste(site, "~ 1")))
-families <- lapply(responses, function(site) binomial())
+families <- lapply(responses, function(site) multinomial("identity"))
 angle <- 2 * pi * (as.POSIXlt(rain$date)$yday + 0.5) / 365.25
 data$cosine <- cos(angle); data$sine <- sin(angle)
 set.seed(1)

@@ -186,7 +186,7 @@ def test_calibration_supplies_monthly_means_and_variance_between_years():
 
 def test_six_states_on_nearly_constant_data_are_valid_and_reported_empty():
     rain = pd.Series(0.0, pd.date_range("2000", periods=1500))
-    rain.iloc[[100, 900]] = 0.2
+    rain.iloc[[100, 101, 470, 610, 900, 1300]] = 0.2
     for harmonics in (0, 4):
         with pytest.warns(ConvergenceWarning, match="empty"):
             model = HMMRainfall(6, harmonics=harmonics, n_init=1).fit(rain)
@@ -194,7 +194,7 @@ def test_six_states_on_nearly_constant_data_are_valid_and_reported_empty():
             assert table.min() >= 0
             assert_allclose(table.sum(axis=1), 1)
         assert 0 <= model.wet_probability_.min() <= model.wet_probability_.max() <= 1
-        assert model.sample(20, random_state=0).mean() < 0.002
+        assert model.sample(20, random_state=0).mean() < 0.003
 
 
 def test_a_seasonal_fit_to_one_season_is_reported(truth):
