@@ -40,6 +40,8 @@ def records():
         agerola = read_dated(SHARED / "data/daily/agerola.csv")
         yield "Agerola rain, gaps", agerola["prcp"].to_numpy()
         yield "Agerola tmax, gaps", agerola["tmax"].to_numpy()
+        phoenix = read_dated(SHARED / "data/daily/phoenix.csv")[-5000:]
+        yield "Phoenix rain", phoenix["prcp"].to_numpy()
 
 
 def with_r(series, orders):

@@ -254,6 +254,6 @@ def test_a_pair_gets_the_selectors_winner(criterion, theta):
     truth = RotatedCopula.from_params("bb1", rotation=90, theta=theta, delta=1 + theta / 2)
     for seed in range(5):
         U = truth.sample(400, random_state=seed)
-        model = VineCopula("all" if seed == 0 else DEFAULT_FAMILIES, criterion).fit(U)
+        model = VineCopula([*DEFAULT_FAMILIES, "joe"], criterion).fit(U)
         selector = CopulaSelector(model.families, criterion).fit(U)
         assert model.aic(U) == pytest.approx(selector.aic(U), abs=0.01)

@@ -56,8 +56,8 @@ def test_dry_days_are_not_mistaken_for_tail_dependence():
 
 def test_a_fit_to_dry_days_is_compared_on_the_same_terms():
     U = EmpiricalCDF().fit_transform(CLAYTON.sample(20_000, random_state=0).clip([0.7, 0]))
-    fitted = RotatedCopula("clayton").fit(U)
-    assert_allclose(tail_concentration(U)[4:], tail_concentration(fitted)[4:], atol=0.04)
+    fitted, levels = RotatedCopula("clayton").fit(U), [0.05, 0.2, 0.5]
+    assert_allclose(tail_concentration(U, levels), tail_concentration(fitted, levels), atol=0.04)
 
 
 def test_kendall_plot_follows_the_known_distributions():
