@@ -71,7 +71,7 @@ def refit(sample: Sample, start: Fit, tolerance: float = FINE) -> Fit:
 def _finish(
     sample: Sample, copula: Copula, x: Array, curvature: Array | None, tolerance: float
 ) -> Fit:
-    peak = _climb(sample, copula, x, curvature, max(tolerance / sample.n_rows, 1e-14))
+    peak = _climb(sample, copula, x, curvature, max(tolerance / sample.n_rows, 1e-12))
     parameters, params = copula.family.parameters, []
     for parameter, place, *edges in zip(
         parameters, peak.x, *search_box(copula.family), strict=True

@@ -51,8 +51,11 @@ class Tawn(ExtremeValue):
     def starts(self, tau: float) -> list[tuple[float, ...]]:
         tau = max(tau, 0.03)
         psi = min(1.5 * tau, (1 + tau) / 2)
-        steep = 1 / (1 - tau / psi)
-        return [(1 / (1 - tau), 0.95, 0.95), (steep, psi, 0.95), (steep, 0.95, psi)]
+        lopsided = 1 / (1 - tau / psi)
+        broad = [(1 / (1 - tau), 0.95, 0.95), (lopsided, psi, 0.95), (lopsided, 0.95, psi)]
+        # A small sample may instead favour a sharp ridge that holds only part of the mass.
+        share = tau / (1 + tau)
+        return broad + [(6.0, (1 + ratio) * share, (1 + 1 / ratio) * share) for ratio in (0.6, 1, 1.7)]
 
 
 def _log_mixture(log_part: Array, psi: Any) -> Array:
