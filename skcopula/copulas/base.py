@@ -13,12 +13,7 @@ from skcopula._input import Table, check_count, column_position
 from skcopula._memory import check_size
 from skcopula._random import as_generator
 from skcopula._typing import Array, Data, Seed
-from skcopula.copulas._reading import (
-    Rows,
-    complete_rows,
-    read_given,
-    read_probabilities,
-)
+from skcopula.copulas._reading import Rows, complete_rows, read_given, read_probabilities
 from skcopula.copulas.fitting import Fit
 from skcopula.copulas.ties import interval_bounds
 from skcopula.families import Copula, Observations, get_family, interval_loglik

@@ -49,8 +49,7 @@ class CopulaEstimator(BivariateCopula):
     @property
     def tau_pvalue_(self) -> float:
         """The p-value of tau = 0."""
-        error = self.tau_std_error_
-        return p_value(self.tau_, error)
+        return p_value(self.tau_, self.tau_std_error_)
 
     def summary(self) -> Summary:
         """Return a report of the parameters, of tau, and of the corners that are dependent."""

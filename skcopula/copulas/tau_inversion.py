@@ -126,9 +126,6 @@ def kendall_tau(U: Array, weights: Array) -> float:
     )
 
 
-_kendall_tau = kendall_tau
-
-
 def _edges(lower: Array, upper: Array) -> Array:
     """Return edges near a regular grid that lie inside no interval."""
     order = np.argsort(lower)

@@ -7,9 +7,7 @@ from scipy import special
 
 from skcopula._typing import Array
 from skcopula.families.base import Family
-from skcopula.families.parameters import (
-    between,
-)
+from skcopula.families.parameters import between
 from skcopula.families.probability import TINY, Probability
 
 

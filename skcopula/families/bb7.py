@@ -14,10 +14,7 @@ from skcopula.families._numerics import (
 )
 from skcopula.families.archimedean import Archimedean
 from skcopula.families.joe import JOE, joe_curvature, joe_generator
-from skcopula.families.parameters import (
-    at_least_one,
-    positive,
-)
+from skcopula.families.parameters import at_least_one, positive
 from skcopula.families.probability import Probability
 
 

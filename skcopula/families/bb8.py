@@ -8,17 +8,10 @@ from scipy import special
 
 from skcopula._parameters import Logit
 from skcopula._typing import Array
-from skcopula.families._numerics import (
-    log_add,
-    log_expm1,
-    log_softplus,
-)
+from skcopula.families._numerics import log_add, log_expm1, log_softplus
 from skcopula.families.archimedean import Archimedean
 from skcopula.families.joe import JOE
-from skcopula.families.parameters import (
-    CopulaParameter,
-    at_least_one,
-)
+from skcopula.families.parameters import CopulaParameter, at_least_one
 from skcopula.families.probability import TINY, Probability
 
 # A logit that reaches 1. The likelihood changes on the scale of 1 - δ there.

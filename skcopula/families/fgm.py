@@ -6,9 +6,7 @@ import numpy as np
 
 from skcopula._typing import Array
 from skcopula.families.base import Family
-from skcopula.families.parameters import (
-    between,
-)
+from skcopula.families.parameters import between
 from skcopula.families.probability import Probability
 
 

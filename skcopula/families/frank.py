@@ -6,13 +6,9 @@ import numpy as np
 from scipy import special
 
 from skcopula._typing import Array
-from skcopula.families._numerics import (
-    softplus,
-)
+from skcopula.families._numerics import softplus
 from skcopula.families.base import Family
-from skcopula.families.parameters import (
-    CopulaParameter,
-)
+from skcopula.families.parameters import CopulaParameter
 from skcopula.families.probability import Probability
 
 _SCALE = (lambda theta: np.arcsinh(theta / 5), lambda x: 5 * np.sinh(x))

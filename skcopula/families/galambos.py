@@ -5,15 +5,9 @@ from typing import Any
 import numpy as np
 
 from skcopula._typing import Array
-from skcopula.families._numerics import (
-    flip_exponent,
-    softplus,
-    without_underflow,
-)
+from skcopula.families._numerics import flip_exponent, softplus, without_underflow
 from skcopula.families.extreme_value import ExtremeValue
-from skcopula.families.parameters import (
-    positive,
-)
+from skcopula.families.parameters import positive
 
 # The likelihood is flat in θ near 0, so fits search over -log(1 - λ), λ the tail dependence.
 _SCALE = (lambda theta: flip_exponent(np.log(2) / theta), lambda x: np.log(2) / flip_exponent(x))

@@ -8,9 +8,7 @@ from scipy import special
 from skcopula._typing import Array
 from skcopula.families._numerics import gauss_legendre
 from skcopula.families.elliptical import Elliptical, cdf_from_wedges
-from skcopula.families.parameters import (
-    CORRELATION,
-)
+from skcopula.families.parameters import CORRELATION
 from skcopula.families.probability import Probability
 
 

@@ -7,9 +7,7 @@ from scipy import special
 
 from skcopula._typing import Array
 from skcopula.families.extreme_value import ExtremeValue
-from skcopula.families.parameters import (
-    positive,
-)
+from skcopula.families.parameters import positive
 
 # The likelihood is flat in θ near 0, so fits search over -log(1 - λ), λ the tail dependence.
 _SCALE = (

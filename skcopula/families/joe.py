@@ -13,9 +13,7 @@ from skcopula.families._numerics import (
     split_small,
 )
 from skcopula.families.archimedean import Archimedean
-from skcopula.families.parameters import (
-    at_least_one,
-)
+from skcopula.families.parameters import at_least_one
 from skcopula.families.probability import TINY, Probability
 
 

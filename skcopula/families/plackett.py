@@ -9,9 +9,7 @@ from numpy.polynomial import Chebyshev
 from skcopula._parameters import Log
 from skcopula._typing import Array
 from skcopula.families.base import Family
-from skcopula.families.parameters import (
-    CopulaParameter,
-)
+from skcopula.families.parameters import CopulaParameter
 from skcopula.families.probability import Probability
 
 

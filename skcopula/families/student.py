@@ -9,10 +9,7 @@ from skcopula._parameters import Log
 from skcopula._typing import Array
 from skcopula.families._t_distribution import t_cdf, t_quantile, t_wedge
 from skcopula.families.elliptical import Elliptical, cdf_from_wedges
-from skcopula.families.parameters import (
-    CORRELATION,
-    CopulaParameter,
-)
+from skcopula.families.parameters import CORRELATION, CopulaParameter
 from skcopula.families.probability import Probability
 
 _DEGREES = CopulaParameter(

@@ -5,14 +5,9 @@ from typing import Any
 import numpy as np
 
 from skcopula._typing import Array
-from skcopula.families._numerics import (
-    softplus,
-)
+from skcopula.families._numerics import softplus
 from skcopula.families.extreme_value import ExtremeValue
-from skcopula.families.parameters import (
-    at_least_one,
-    between,
-)
+from skcopula.families.parameters import at_least_one, between
 from skcopula.families.probability import TINY, Probability
 
 
@@ -55,7 +50,9 @@ class Tawn(ExtremeValue):
         broad = [(1 / (1 - tau), 0.95, 0.95), (lopsided, psi, 0.95), (lopsided, 0.95, psi)]
         # A small sample may instead favour a sharp ridge that holds only part of the mass.
         share = tau / (1 + tau)
-        return broad + [(6.0, (1 + ratio) * share, (1 + 1 / ratio) * share) for ratio in (0.6, 1, 1.7)]
+        return broad + [
+            (6.0, (1 + ratio) * share, (1 + 1 / ratio) * share) for ratio in (0.6, 1, 1.7)
+        ]
 
 
 def _log_mixture(log_part: Array, psi: Any) -> Array:
