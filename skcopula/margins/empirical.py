@@ -52,20 +52,39 @@ class EmpiricalCDF(Margin):
 
     def fit(self, X: Data, y: None = None) -> Self:
         """Record each column's values, leaving out gaps."""
+        table = self._read_training(X)
+        return self._fit_sorted(table, [np.sort(column) for column in table.values.T])
+
+    def fit_transform(self, X: Data, y: None = None) -> Data:
+        """Fit, and return each value's probability. Sorting once serves both."""
+        if self.tails is not None:
+            return self.fit(X).transform(X)
+        table = self._read_training(X)
+        columns = np.ascontiguousarray(table.values.T)
+        orders = np.argsort(columns)
+        self._fit_sorted(table, list(map(np.take, columns, orders)))
+        U = np.full(columns.shape, np.nan)
+        for u, order, column in zip(U, orders, self._columns, strict=True):
+            u[order[: column.n]] = column.midpoints()
+        return table.wrap(U.T)
+
+    def _read_training(self, X: Data) -> Table:
         check_choice("tails", self.tails, (None, "gpd"))
         share = self.tail_fraction
         if share is not None and not (isinstance(share, Real) and 0 < share < 0.5):
             raise ValueError(f"tail_fraction must lie between 0 and 0.5; got {share!r}.")
         table = read_table(X, self, reset=True)
         require_variation(table)
-        self.zero_mass_ = np.array([has_zero_mass(column) for column in table.values.T])
+        return table
+
+    def _fit_sorted(self, table: Table, columns: list[Array]) -> Self:
+        self.zero_mass_ = np.array([x[0] == 0 and has_zero_mass(x) for x in columns])
         self.values_, self.counts_, self.tails_ = [], [], []
-        for name, column, dry in zip(table.names, table.values.T, self.zero_mass_, strict=True):
-            values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
-            self.values_.append(values)
-            self.counts_.append(counts)
-            body = EmpiricalColumn(values, counts, {})
-            self.tails_.append(fit_tails(body, dry, share, name) if self.tails else {})
+        for name, column, dry in zip(table.names, columns, self.zero_mass_, strict=True):
+            body = EmpiricalColumn.from_sorted(column)
+            self.values_.append(body.values)
+            self.counts_.append(body.counts)
+            self.tails_.append(fit_tails(body, dry, self.tail_fraction, name) if self.tails else {})
         return self
 
     def log_density(self, X: Data, masses: Array | None = None) -> Array:

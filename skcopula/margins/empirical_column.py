@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -27,6 +28,16 @@ class EmpiricalColumn:
     counts: Array
     tails: dict[str, dict[str, float]]
 
+    @classmethod
+    def from_sorted(cls, column: Array) -> Self:
+        """Count the values of a sorted column, whose gaps come last."""
+        x = column[: column.searchsorted(np.nan)]
+        rises = x[1:] != x[:-1]
+        if rises.all():
+            return cls(x, np.ones(len(x), dtype=np.intp), {})
+        starts = np.append(0, np.flatnonzero(rises) + 1)
+        return cls(x[starts], np.diff(starts, append=len(x)), {})
+
     @cached_property
     def edges(self) -> Array:
         """The ranks at which each value's share begins, and the last one ends."""
@@ -36,6 +47,13 @@ class EmpiricalColumn:
     def n(self) -> int:
         """The size of the record."""
         return int(self.counts.sum())
+
+    def midpoints(self) -> Array:
+        """Return mid-rank / (n + 1) for the whole record, in rising order."""
+        untied = len(self.values) == self.n
+        ends = (np.arange(0.5, self.n + 1) if untied else self.edges) / (self.n + 1)
+        middles = (ends[:-1] + ends[1:]) / 2
+        return middles if untied else middles.repeat(self.counts)
 
     def interval(self, x: Array) -> tuple[Array, Array]:
         """Return the probabilities between which each x lies; they coincide for a new value."""

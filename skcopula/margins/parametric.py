@@ -23,10 +23,11 @@ from skcopula._summary import Summary
 from skcopula._typing import Array, Data, Seed
 from skcopula.distributions import Distribution
 from skcopula.margins.base import Margin
-from skcopula.margins.parametric_column import Candidate, Column, in_season, resolve
+from skcopula.margins.parametric_column import Candidate, Column, resolve
 from skcopula.margins.parametric_report import standard_errors, summarise
 from skcopula.margins.parametric_seasons import (
     SeasonalFitter,
+    in_season,
     n_seasons,
     recorded_seasons,
     season_of,

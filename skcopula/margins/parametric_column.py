@@ -16,7 +16,8 @@ from skcopula.distributions import (
     get_distribution,
     with_zero_mass,
 )
-from skcopula.margins.parametric_seasons import Estimate, Rows, SeasonalFitter
+from skcopula.margins.parametric_doubts import doubt_of, on_limit
+from skcopula.margins.parametric_seasons import Estimate, Rows, SeasonalFitter, in_season
 
 # The most log-likelihood for each value that "auto" gives up for more credible extremes.
 _PRICE_OF_TRUST = 0.05
@@ -42,11 +43,6 @@ def resolve(given: Any, zero_mass: bool) -> Distribution:
     return with_zero_mass(found) if zero_mass else found
 
 
-def in_season(params: Any, seasons: Array | None) -> list[Any]:
-    """Return the parameters of each row."""
-    return [value if seasons is None else value[seasons] for value in params]
-
-
 class Column:
     """The recorded values of one column, with their parts of the year if the fit is seasonal."""
 
@@ -66,7 +62,8 @@ class Column:
             candidate = self._fit(distribution, method)
         except ValueError as error:
             raise ValueError(f"Column {self.name!r}: {error}") from None
-        candidate = candidate._replace(problem=candidate.problem or _on_limit(candidate))
+        limit = on_limit(distribution, candidate.estimate.params)
+        candidate = candidate._replace(problem=candidate.problem or limit)
         if candidate.problem:
             warnings.warn(
                 f"Column {self.name!r}: the {distribution.name} fit {candidate.problem}. Try "
@@ -101,7 +98,8 @@ class Column:
         for rank, candidate in enumerate(candidates):
             if candidate.problem or candidate.aic > worst_aic:
                 break
-            if not (doubt := self._doubt(candidate)):
+            params = in_season(candidate.estimate.params, self.seasons)
+            if not (doubt := doubt_of(candidate.distribution, params, self.y, self.counts)):
                 return [candidate, *candidates[:rank], *candidates[rank + 1 :]]
             candidates[rank] = candidate._replace(problem=doubt)
         return candidates
@@ -157,46 +155,6 @@ class Column:
                 f"The {distribution.name} distribution needs at least {needed} different {kind}. "
                 "Choose one with fewer parameters."
             )
-
-    def _doubt(self, candidate: Candidate) -> str:
-        if limit := _on_limit(candidate):
-            return limit
-        if self._ends_too_soon(candidate):
-            return "ends too near the recorded extreme"
-        # Gauges miss the least amounts, which favours the log-normal however wrong its tail is.
-        if self.zero_mass:
-            passing = candidate.distribution.sf(self.y.max(), *candidate.estimate.params)
-            expected = np.sum(self.counts * in_season([passing], self.seasons)[0])
-            if np.exp(-expected) < 1e-3:
-                return f"expects {expected:.0f} values above the record"
-        return ""
-
-    def _ends_too_soon(self, candidate: Candidate) -> bool:
-        """Tell whether an estimated end of the support crowds the most extreme value.
-
-        The likelihood draws such an end towards the record, which the next one would then pass.
-        It is too near if within half the distance from the most extreme value to the tenth.
-        """
-        distribution, params = candidate.distribution, candidate.estimate.params
-        for p, fixed_end in enumerate(distribution.support):
-            end = distribution.ppf(p, *params)
-            if np.any(np.isfinite(end) & (end != fixed_end)):
-                gaps = np.abs(in_season([end], self.seasons)[0] - self.y)
-                nearest = np.sort(np.repeat(gaps, np.minimum(self.counts, 10).astype(int)))[:10]
-                if nearest[0] < nearest[-1] / 3:
-                    return True
-        return False
-
-
-def _on_limit(candidate: Candidate) -> str:
-    """Say if a shape has reached the end of its range, which leaves a sharp edge."""
-    pairs = zip(candidate.distribution.parameters, candidate.estimate.params, strict=True)
-    for parameter, value in pairs:
-        if parameter.name in ("xi", "skewness") and (
-            np.minimum(value - parameter.lower, parameter.upper - value).min() < 1e-6
-        ):
-            return f"stopped on the limit of {parameter.name}"
-    return ""
 
 
 def _count_ties(values: Array, seasons: Array | None) -> tuple[Array, Array, Array | None]:

@@ -1,7 +1,7 @@
 """Parameters that follow the year, kept as a value for each of 365 days or of 12 months."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -59,6 +59,11 @@ def n_seasons(step: Step) -> int:
 def season_of(dates: pd.DatetimeIndex, step: Step) -> Array:
     """Return each date's part of the year. In a leap year, two days share one."""
     return (year_fraction(dates, step) * n_seasons(step)).astype(np.intp)
+
+
+def in_season(params: Any, seasons: Array | None) -> list[Any]:
+    """Return the parameters of each row."""
+    return [value if seasons is None else value[seasons] for value in params]
 
 
 def recorded_seasons(seasons: Array, size: int) -> Array:

@@ -1,0 +1,82 @@
+"""Reasons to distrust the extremes of a fit, however good its AIC."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from skcopula._typing import Array
+from skcopula.distributions import Distribution, ZeroInflated
+
+_HEAVY_TAILED = ("log_normal", "generalised_pareto")
+
+
+def doubt_of(distribution: Distribution, params: Sequence[Any], y: Array, counts: Array) -> str:
+    """Say why the counted values speak against a fit, if they do. Parameters may vary by value."""
+    if limit := on_limit(distribution, params):
+        return limit
+    if _ends_too_soon(distribution, params, y, counts) and _misfits(
+        distribution, params, y, counts
+    ):
+        return "ends too near the recorded extreme"
+    if isinstance(distribution, ZeroInflated):
+        expected = np.sum(counts * distribution.sf(y.max(), *params))
+        if np.exp(-expected) < 1e-3:
+            return f"expects {expected:.0f} values above the record"
+        if distribution.base.name in _HEAVY_TAILED and _has_gauge_floor(y, counts):
+            return "takes the gauge's least amount for a heavy tail"
+    return ""
+
+
+def on_limit(distribution: Distribution, params: Sequence[Any]) -> str:
+    """Say if a shape has reached the end of its range, which leaves a sharp edge."""
+    for parameter, value in zip(distribution.parameters, params, strict=True):
+        if parameter.name in ("xi", "skewness") and (
+            np.minimum(value - parameter.lower, parameter.upper - value).min() < 1e-6
+        ):
+            return f"stopped on the limit of {parameter.name}"
+    return ""
+
+
+def _ends_too_soon(
+    distribution: Distribution, params: Sequence[Any], y: Array, counts: Array
+) -> bool:
+    """Tell whether an estimated end of the support crowds the most extreme value.
+
+    The likelihood draws such an end towards the record, which the next one would then pass.
+    It is too near if within half the distance from the most extreme value to the tenth.
+    """
+    for p, fixed_end in enumerate(distribution.support):
+        end = distribution.ppf(p, *params)
+        if np.any(np.isfinite(end) & (end != fixed_end)):
+            gaps = np.repeat(np.abs(end - y), np.minimum(counts, 10).astype(int))
+            nearest = np.sort(gaps)[:10]
+            if nearest[0] < nearest[-1] / 3:
+                return True
+    return False
+
+
+def _misfits(distribution: Distribution, params: Sequence[Any], y: Array, counts: Array) -> bool:
+    """Tell whether Kolmogorov's test rejects the fit, dry days aside.
+
+    Its 5% level is far lower for estimated parameters, so a true family is all but never rejected.
+    """
+    p = distribution.cdf(y, *params)
+    if distribution.has_mass:
+        dry = distribution.cdf(0, *params)
+        p, counts = (p - dry) / (1 - dry), counts * (y != 0)
+    order, n = np.argsort(p), counts.sum()
+    # A rounded value may lie anywhere in the step that it makes.
+    middles = (np.cumsum(counts[order]) - counts[order] / 2) / n
+    distance = np.max(np.abs(p[order] - middles) - counts[order] / (2 * n))
+    return bool(special.kolmogorov(np.sqrt(n) * distance) < 0.05)
+
+
+def _has_gauge_floor(y: Array, counts: Array) -> bool:
+    """Tell whether wet days pile up on their least amount, as where a gauge misses lesser ones.
+
+    That pile decides the likelihood, in favour of tails that would rain metres in a day.
+    """
+    totals = np.bincount(np.unique(y[y > 0], return_inverse=True)[1], counts[y > 0])
+    return bool(totals[0] >= max(totals.max(), 0.05 * totals.sum(), 5))
