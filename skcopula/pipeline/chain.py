@@ -1,99 +1,28 @@
 """A pipeline's fitted steps by their roles, and the ways down and up through them."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.frozen import FrozenEstimator
-from sklearn.utils.validation import has_fit_parameter
 
 from skcopula._calendar import DAILY, date_range
+from skcopula._input import Table
 from skcopula._typing import Array, Data
 from skcopula.filters import ARMAFilter, SeasonalScaler
 from skcopula.margins.base import Margin
 from skcopula.margins.empirical import EmpiricalCDF
 from skcopula.pipeline.monthly_rain import MonthlyRain
-from skcopula.pipeline.record import Record
-
-Dates: TypeAlias = pd.DatetimeIndex | None
+from skcopula.pipeline.record import Dates, Record
+from skcopula.pipeline.seasonal_shape import SeasonalShape, monthly_quantiles
+from skcopula.pipeline.simulator import Simulator
+from skcopula.pipeline.steps import descend, is_copula, is_seasonal, thawed, to_unit_square
 
 _SHOCK_QUANTILES = 21_915  # whole years, if they are days
 _LONG_RUN = 1_000_000
-
-
-class Calibration(NamedTuple):
-    """A filter whose map onto the recorded rain suits its shocks, and what to add to those.
-
-    A persistent filter magnifies the mean of its shocks a hundredfold or more, so without the
-    drift the slightest bias of a margin would move a whole simulation.
-    """
-
-    simulator: ARMAFilter
-    drift: Array | float
-
-
-def thawed(step: Any) -> Any:
-    """Return the estimator inside a FrozenEstimator, or else the step itself."""
-    return thawed(step.estimator) if isinstance(step, FrozenEstimator) else step
-
-
-def is_copula(step: Any) -> bool:
-    """Tell whether a step is a copula: those alone take the widths of intervals."""
-    return has_fit_parameter(thawed(step), "widths")
-
-
-def is_seasonal(step: Any) -> bool:
-    """Tell whether a step needs dates."""
-    return isinstance(step, SeasonalScaler) or bool(getattr(step, "seasonal", False))
-
-
-def keep_labels(output: Data, X: Data) -> Data:
-    """Give a step's output the dates and names of its input, which scikit-learn's steps drop."""
-    if not isinstance(X, pd.DataFrame) or isinstance(output, pd.DataFrame):
-        return output
-    values = np.asarray(output)
-    return pd.DataFrame(values, X.index, X.columns if values.shape == X.shape else None)
-
-
-def descend(steps: Sequence[Any], X: Data) -> Data:
-    """Transform data by each step in turn."""
-    for step in steps:
-        X = keep_labels(step.transform(X), X)
-    return X
-
-
-def to_unit_square(margin: Any, X: Data, dry: Array) -> tuple[Data, Array]:
-    """Return the midpoints and widths of the margin's intervals, as a copula takes them."""
-    lower, upper = (np.asarray(end) for end in margin.transform_interval(X))
-    # A margin cannot see a mass that an earlier step has moved away from zero.
-    lower = np.where(dry & (lower == upper), 0.0, lower)
-    return keep_labels((lower + upper) / 2, X), upper - lower
-
-
-def mass_columns(steps: Sequence[Any], record: Record) -> Array:
-    """Tell in which columns dry days reach the margin as a mass; an ARMAFilter smears them."""
-    if any(isinstance(thawed(step), ARMAFilter) for step in steps):
-        return np.zeros(len(record.names), dtype=bool)
-    return record.zero_mass
-
-
-def only_scales_rain(steps: Sequence[Any]) -> bool:
-    """Tell whether no step but a `SeasonalScaler` gives rain its seasons; see `MonthlyRain`."""
-    kept = [
-        step for step in map(thawed, steps) if is_seasonal(step) or isinstance(step, ARMAFilter)
-    ]
-    return bool(kept) and all(isinstance(step, SeasonalScaler) for step in kept)
-
-
-def _drift(arma: ARMAFilter, mean_shock: Array) -> Array:
-    """Return what to add to shocks of some mean, so that a long run has the record's mean."""
-    processes = zip(arma._processes, np.nanmean(arma._record, axis=0), strict=True)
-    wanted = [(mean - p.mean) * (1 - p.ar.sum()) / (1 + p.ma.sum()) for p, mean in processes]
-    drift = wanted - mean_shock
-    drift[arma._columns_with_mass()] = 0  # their map restores the mean
-    return drift
+_SHAPE_RUN = 200_000
 
 
 class Chain:
@@ -117,6 +46,29 @@ class Chain:
         self.outer, self.inner = self.steps[: max(split, 0)], self.steps[split + 1 :]
         self.seasonal = any(map(is_seasonal, self.steps))
         self.step = record.step or DAILY
+        # Which columns' dry days reach the margin as a mass; an ARMAFilter smears them.
+        self.masses = record.zero_mass & (not self.filters)
+
+    def remembered(self, table: Table) -> Record:
+        """Return the record, with whatever else simulations need from the training `table`."""
+        seasonal = [step for step in self.steps if is_seasonal(step)]
+        if not seasonal or not all(isinstance(step, SeasonalScaler) for step in seasonal):
+            return self.record
+        months = table.require_dates("SeasonalScaler").month.to_numpy()
+        zero_mass = self.record.zero_mass
+        if not self.filters:
+            rain = {j: table.values[:, j].copy() for j in np.flatnonzero(zero_mass).tolist()}
+            return replace(self.record, rain=rain, months=months)
+        tails = isinstance(self.margin, EmpiricalCDF) and self.margin.tails is not None
+        if not tails or len(self.inner) > 1:
+            return self.record
+        anomalies = np.asarray(descend(self.outer, table.wrap(table.values)))
+        shapes = {
+            j: quantiles
+            for j in np.flatnonzero(~zero_mass).tolist()
+            if (quantiles := monthly_quantiles(anomalies[:, j], months)) is not None
+        }
+        return replace(self.record, shapes=shapes)
 
     def require_distribution(self, action: str) -> None:
         """Raise an error unless the chain describes a distribution."""
@@ -147,7 +99,7 @@ class Chain:
         """Tell which cells reach the margin as dry days."""
         if np.shape(X) != np.shape(reached):
             return np.zeros(np.shape(reached), dtype=bool)
-        return (np.asarray(X) == 0) & mass_columns(self.steps, self.record)
+        return (np.asarray(X) == 0) & self.masses
 
     def draw(
         self, n: int, rng: np.random.Generator, given: dict[int, Array] | None = None
@@ -172,9 +124,8 @@ class Chain:
         U = values
         for step in reversed(steps):
             if isinstance(step, ARMAFilter):
-                simulator, drift = self.calibration if step is self.filters[-1] else (step, 0.0)
-                past = self.past(step, history)
-                values = simulator.simulate(values + drift, history=past, dates=dates)
+                simulator = self.simulator if step is self.filters[-1] else Simulator(step)
+                values = simulator.simulate(values, self.past(step, history), dates)
             elif isinstance(step, SeasonalScaler):
                 location, scale = step.cycle(dates)
                 values = location + scale * values
@@ -196,7 +147,7 @@ class Chain:
         return None if history is None else descend(self.steps[: self.steps.index(step)], history)
 
     @cached_property
-    def calibration(self) -> Calibration:
+    def simulator(self) -> Simulator:
         """The last filter, adjusted to the shocks that the steps behind it give."""
         last = self.filters[-1]
         behind = self.steps[self.steps.index(last) + 1 :]
@@ -208,12 +159,14 @@ class Chain:
         U = np.tile((rng.permutation(n)[None, :, None] + 0.5) / n, last.n_features_in_)
         dates = self.dates(self.record.first, n) if seasonal else None
         shocks = self.ascend(behind, U, dates)[0]
-        drift = _drift(last, shocks.mean(axis=0))
-        if remap:
-            last = last._calibrated(
-                shocks if seasonal else shocks[rng.permutation(_LONG_RUN) % n], dates
-            )
-        return Calibration(last, drift)
+        drift = last._drift(shocks.mean(axis=0))
+        run = (shocks if seasonal else shocks[rng.permutation(_LONG_RUN) % n]) if remap else None
+        scaler = next((step for step in self.outer if isinstance(step, SeasonalScaler)), None)
+        last, shape = last._calibrated(run, dates, scaler), None
+        if self.record.shapes and own_residuals:
+            drive = shocks.take(rng.permutation(_SHAPE_RUN) % n, axis=0) + drift
+            shape = SeasonalShape(self.record.shapes, last.simulate(drive))
+        return Simulator(last, drift, shape)
 
     def on_paths(self, function: Callable[[Data], Data], values: Array, dates: Dates) -> Array:
         """Apply a function of rows to paths that share their dates."""

@@ -7,8 +7,9 @@ import numpy as np
 
 from skcopula._input import column_position
 from skcopula._typing import Array, Data
-from skcopula.pipeline.chain import Chain, Dates, descend
-from skcopula.pipeline.record import Record
+from skcopula.pipeline.chain import Chain
+from skcopula.pipeline.record import Dates, Record
+from skcopula.pipeline.steps import descend
 
 Condition = Mapping[Any, Any] | None
 
@@ -83,12 +84,9 @@ def held_paths(
     targets = chain.on_paths(lambda X: descend(chain.outer, X), values, dates)
     baseline, psi = np.zeros((2, n_steps, n_columns))
     if chain.filters:
-        simulator, drift = chain.calibration
-        baseline, psi = simulator._response(n_steps, chain.past(chain.filters[0], history), dates)
-        baseline += drift * psi.cumsum(axis=0)
-        rows = targets.reshape(-1, n_columns)
-        ends = simulator._to_linear(rows, None if dates is None else np.tile(dates, len(targets)))
-        lowest, highest = np.reshape(ends, (2, *targets.shape))
+        past = chain.past(chain.filters[0], history)
+        baseline, psi = chain.simulator.response(n_steps, past, dates)
+        lowest, highest = chain.simulator.to_linear(targets, dates)
     else:
         lowest = highest = targets
 

@@ -14,7 +14,7 @@ from skcopula._typing import Array, Data, Seed
 from skcopula.margins.base import mean_score
 from skcopula.persistence import Saveable
 from skcopula.pipeline import events, paths
-from skcopula.pipeline.chain import Chain, descend, keep_labels, only_scales_rain
+from skcopula.pipeline.chain import Chain
 from skcopula.pipeline.conditions import Condition
 from skcopula.pipeline.estimate import Estimate
 from skcopula.pipeline.experiment import Experiment
@@ -22,6 +22,7 @@ from skcopula.pipeline.extremes import Extremes
 from skcopula.pipeline.fitting import fit_steps, in_use
 from skcopula.pipeline.record import Record
 from skcopula.pipeline.score import joint_log_density
+from skcopula.pipeline.steps import descend, keep_labels
 from skcopula.pipeline.summary import summarise
 
 
@@ -68,9 +69,7 @@ class CopulaPipeline(Saveable, Pipeline):
         self.steps = fit_steps(
             self.steps, table.wrap(table.values), y, params, record, self.memory, self.verbose
         )
-        self._record = vars(
-            record.with_rain(table) if only_scales_rain(in_use(self.steps)) else record
-        )
+        self._record = vars(Chain(in_use(self.steps), record).remembered(table))
         return self
 
     def fit_transform(self, X: Data, y: None = None, **params: Any) -> Data:

@@ -9,8 +9,9 @@ from sklearn.utils.validation import check_memory
 
 from skcopula._typing import Data
 from skcopula.margins.base import Margin
-from skcopula.pipeline.chain import Chain, is_copula, keep_labels, thawed, to_unit_square
+from skcopula.pipeline.chain import Chain
 from skcopula.pipeline.record import Record
+from skcopula.pipeline.steps import is_copula, keep_labels, thawed, to_unit_square
 
 Steps = Sequence[tuple[str, Any]]
 

@@ -11,8 +11,9 @@ from skcopula._input import check_count
 from skcopula._random import as_generator
 from skcopula._typing import Array, Seed
 from skcopula.margins.empirical import EmpiricalCDF
-from skcopula.pipeline.chain import Chain, Dates
+from skcopula.pipeline.chain import Chain
 from skcopula.pipeline.paths import batch_sizes, check_path_size, free_paths
+from skcopula.pipeline.record import Dates
 
 # Lower and upper thresholds, each (events, columns). The box is lower < x <= upper; NaN is open.
 Box = tuple[Array, Array]

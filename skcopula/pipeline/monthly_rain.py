@@ -50,7 +50,7 @@ class MonthlyRain:
 
 
 def _distribution(days: Array, tails: bool) -> EmpiricalColumn:
-    body = EmpiricalColumn(*np.unique(days, return_counts=True), {})
+    body = EmpiricalColumn.from_sorted(np.sort(days))
     if not tails or np.count_nonzero(days) < _FEWEST_WET_FOR_A_TAIL:
         return body
     return EmpiricalColumn(body.values, body.counts, fit_tails(body, True, None, "rain"))

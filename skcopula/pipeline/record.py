@@ -1,7 +1,7 @@
 """What a pipeline remembers of its training record."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from dataclasses import dataclass, field
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,8 @@ from skcopula._calendar import Step, date_range, infer_step, steps_per_year
 from skcopula._dates import as_timestamp
 from skcopula._input import Table, has_zero_mass
 from skcopula._typing import Array, Data
+
+Dates: TypeAlias = pd.DatetimeIndex | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +27,9 @@ class Record:
     first: np.datetime64 | None = None
     last: np.datetime64 | None = None
     rows_per_year: float = 1.0
-    rain: dict[int, Array] = field(default_factory=dict)  # by column, where `with_rain` kept it
+    rain: dict[int, Array] = field(default_factory=dict)  # by column, for `MonthlyRain`
     months: Array = field(default_factory=lambda: np.empty(0))
+    shapes: dict[int, Array] = field(default_factory=dict)  # by column, for `SeasonalShape`
 
     @classmethod
     def from_table(cls, table: Table) -> Self:
@@ -59,13 +62,6 @@ class Record:
         dry_below = np.where(getattr(step, "zero_mass_", np.zeros(n_columns)), 0.0, -np.inf)
         return cls(
             table.names, None if labels is None else table.names, dry_below, np.zeros(n_columns)
-        )
-
-    def with_rain(self, table: Table) -> Self:
-        """Also keep the columns that have a mass at zero, and each row's month."""
-        rain = {j: table.values[:, j].copy() for j in np.flatnonzero(self.zero_mass).tolist()}
-        return replace(
-            self, rain=rain, months=table.require_dates("SeasonalScaler").month.to_numpy()
         )
 
     @property

@@ -6,7 +6,8 @@ import numpy as np
 
 from skcopula._typing import Array, Data
 from skcopula.margins.empirical import EmpiricalCDF
-from skcopula.pipeline.chain import Chain, descend, keep_labels, mass_columns, to_unit_square
+from skcopula.pipeline.chain import Chain
+from skcopula.pipeline.steps import descend, keep_labels, to_unit_square
 
 
 def joint_log_density(chain: Chain, X: Data) -> Array:
@@ -23,7 +24,7 @@ def joint_log_density(chain: Chain, X: Data) -> Array:
     if chain.margin is not None:
         U, widths = to_unit_square(chain.margin, X, dry)
         if isinstance(chain.margin, EmpiricalCDF):
-            cells += chain.margin.log_density(X, mass_columns(chain.steps, chain.record))
+            cells += chain.margin.log_density(X, chain.masses)
         else:
             cells += np.log(widths, out=chain.margin.log_density(X), where=dry & (widths > 0))
         X = U

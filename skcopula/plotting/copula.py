@@ -8,7 +8,7 @@ from sklearn.pipeline import Pipeline
 
 from skcopula._input import check_choice
 from skcopula._typing import Array, Data
-from skcopula.pipeline.chain import is_copula, thawed
+from skcopula.pipeline.steps import is_copula, thawed
 from skcopula.plotting._axes import get_axes
 from skcopula.plotting._data import complete_rows, read_columns, scatter
 
