@@ -45,19 +45,27 @@ def load_record(
     args: argparse.Namespace, columns: Sequence[str], optional: Sequence[str] = ()
 ) -> pd.DataFrame:
     """Read the columns, and any optional ones, of FILE or Fort Collins; or exit with the reason."""
-    if args.file is None:
-        return load_fort_collins()[[*columns, *optional]]
+    record = load_fort_collins() if args.file is None else _load_file(args, columns, optional)
+    record = record.dropna(axis="columns", how="all")
+    if absent := [name for name in columns if name not in record]:
+        source = args.file or "Fort Collins"
+        sys.exit(f"This example needs {', '.join(absent)}, of which {source} has no value.")
+    if record[list(columns)].dropna().empty:
+        sys.exit(f"This example needs {' and '.join(columns)} together; no date has them all.")
+    return record.filter([*columns, *optional])
+
+
+def _load_file(
+    args: argparse.Namespace, columns: Sequence[str], optional: Sequence[str]
+) -> pd.DataFrame:
     try:
-        record = read_station(args.file, args.units, args.station)
+        return read_station(args.file, args.units, args.station)
     except UnknownFormatError:
         return _load_plain_csv(args, columns, optional)
     except OSError as error:
         sys.exit(f"Cannot open {args.file}: {error.strerror}.")
     except ValueError as error:
         sys.exit(re.sub(r"\b(units|station)='([^']+)'", r"--\1 \2", str(error)))
-    if absent := [name for name in columns if name not in record]:
-        sys.exit(f"This example needs {', '.join(absent)}; {args.file} has {', '.join(record)}.")
-    return record.filter([*columns, *optional])
 
 
 def _load_plain_csv(

@@ -18,6 +18,11 @@ def read_plain_csv(
 ) -> pd.DataFrame:
     """Read the date and these columns of a comma-separated file whose first row names them."""
     cells = _split(path.read_text(encoding="utf-8-sig", errors="replace"))
+    if "prcp_attributes" in cells:  # such as the Global Summary of the Day, with 99.99 for a gap
+        raise ValueError(
+            "it is a NOAA product with units and codes of its own. Use the Daily Summaries, "
+            "as they were issued."
+        )
     columns = [*columns, *(name for name in optional if name in cells)]
     for name in ["date", *columns]:
         count = list(cells.columns).count(name)

@@ -21,7 +21,8 @@ from skcopula.plotting import plot_record
 def main():
     """Choose a copula, save the model, and simulate two years from the saved file."""
     args = make_parser(__doc__).parse_args()
-    X = load_record(args, ["tmax", "prcp"])
+    # A fold could otherwise fall wholly in years when one instrument was not read.
+    X = load_record(args, ["tmax", "prcp"]).dropna()
     if args.file is None:
         X = X.loc["1985":"1999"]
 

@@ -39,7 +39,7 @@ def main():
     args = parser.parse_args()
     if args.stations < 3 or args.jobs == 0:
         parser.error("--stations must be at least 3, and --jobs cannot be 0")
-    record = load_record(args, ["tmax", "prcp"]).tail(15 * 365)
+    record = load_record(args, ["tmax", "prcp"]).dropna().tail(15 * 365)
 
     pipeline = make_copula_pipeline(SeasonalScaler(), EmpiricalCDF(), CopulaSelector())
     with exit_on_bad_data():

@@ -161,6 +161,7 @@ def _exempt_imports_from_collection() -> None:
     """Once in each of joblib's own processes, hide what is loaded from the garbage collector.
 
     Without psutil those collect every second, and walking the libraries takes a tenth of that.
+    Hidden objects are still freed when their last reference goes; only cycles among them stay.
     """
     if multiprocessing.current_process().name.startswith("LokyProcess"):
         gc.freeze()

@@ -24,7 +24,7 @@ def plot_record(record: Data, fitted: Data = None, ax: "Axes | None" = None) -> 
     record : Series or array-like of shape (n_samples,)
         The variable. Gaps, absent dates included, break the line.
     fitted : Series or array-like of shape (n_samples,), optional
-        The fitted value for each row.
+        The fitted values: at their own dates if both have dates, otherwise row by row.
     ax : Axes, optional
         Where to draw; by default, a new figure.
 
@@ -35,10 +35,7 @@ def plot_record(record: Data, fitted: Data = None, ax: "Axes | None" = None) -> 
     table = read_columns(record, 1)
     lines = [("Recorded", table, "C0" if fitted is None else "0.6")]
     if fitted is not None:
-        values = read_columns(fitted, 1).values
-        if len(values) != len(table.values):
-            raise ValueError(f"fitted has {len(values)} rows; the record has {len(table.values)}.")
-        lines.append(("Fitted", replace(table, values=values), "C0"))
+        lines.append(("Fitted", _beside(table, read_columns(fitted, 1)), "C0"))
     ax = get_axes(ax)
     for label, line, color in lines:
         ax.plot(*_with_gaps(line), color=color, linewidth=0.6, label=label)
@@ -109,6 +106,17 @@ def plot_residuals(residuals: Data, ax: "Axes | None" = None) -> "Axes":
     ax.legend(loc="upper left")
     ax.set(xlabel=f"Residual of {table.names[0]}", ylabel=f"Residual of {table.names[1]}")
     return ax
+
+
+def _beside(record: Table, fitted: Table) -> Table:
+    """Give fitted values the record's rows, unless both have dates."""
+    if record.dates is not None and fitted.dates is not None:
+        return fitted
+    if len(fitted.values) != len(record.values):
+        raise ValueError(
+            f"fitted has {len(fitted.values)} rows; the record has {len(record.values)}."
+        )
+    return replace(record, values=fitted.values)
 
 
 def _with_gaps(table: Table) -> tuple[Array, Array]:

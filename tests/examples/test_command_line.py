@@ -75,7 +75,10 @@ def test_units_and_stations_reach_the_readers(load):
         ("", "no rows"),
         (None, "Cannot open"),
         (samples.CDO_CURRENT, "--units standard.*--units metric"),
+        (samples.CDO_CURRENT.replace("USC00000001", "72503014732"), "NOAA product"),
         (samples.BOM, "needs tmax"),
+        (PLAIN.replace("1.5", ""), "needs prcp"),
+        (PLAIN.replace(",10", ","), "no date has them all"),
         (samples.DWD.replace("44;20010204", "45;20010204"), "--station 44"),
     ],
 )

@@ -59,6 +59,12 @@ def test_absent_dates_break_both_lines_of_a_record():
     assert_allclose(fitted.get_ydata(), [0.5, 1, np.nan, 2])
 
 
+def test_dated_fitted_values_keep_their_dates():
+    fitted = plot_record(U["tmax"], U["tmax"].iloc[20:10:-1]).lines[1]
+    assert list(fitted.get_xdata()) == list(DATES[11:21])
+    assert_allclose(fitted.get_ydata(), U["tmax"].iloc[11:21])
+
+
 def test_each_box_holds_its_month():
     record = pd.Series(DATES.month + U["tmax"].to_numpy() / 10, DATES).mask(DATES.day == 1)
     bottoms = [box.get_path().vertices[0, 1] for box in plot_monthly_boxes(record).patches]

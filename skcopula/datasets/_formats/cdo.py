@@ -4,6 +4,7 @@ The old layout has identifiers such as ``GHCND:USW00024233``, dates such as 2014
 for each flag. The current one has ISO dates and ``PRCP_ATTRIBUTES``. Neither states its units.
 """
 
+import re
 from collections.abc import Sequence
 
 import pandas as pd
@@ -45,7 +46,7 @@ def read(lines: Sequence[str], units: str | None, station: str | None) -> pd.Dat
     cells = choose_station(cells, column(cells, "STATION"), station, names)
     variables = find_variables(cells, ghcn.VARIABLES)
     dates = column(cells, "DATE")
-    if len(dates.iloc[0]) < len("19991231") and "/" not in dates.iloc[0]:
+    if re.fullmatch(r"\d{4}(-\d\d)?", dates.iloc[0]):
         raise ValueError("it holds monthly or yearly values. Order the Daily Summaries.")
     days = to_periods(dates, "%Y%m%d" if dates.iloc[0].isdigit() else "%Y-%m-%d")
     values = {name: _element(cells, name).set_axis(days) for name in ghcn.ELEMENTS if name in cells}
