@@ -37,8 +37,10 @@ def compare(rain, contract, generator, n_simulations, n_refits=100):
 
 
 def stations():
-    print("| Station | Generator | Expected payout | Burn cost | Sd of phase sums, simulated over")
-    print("recorded (p) | Onset, dekads late | Contract's checks that fail |\n" + "|---" * 7 + "|")
+    print(
+        "| Station | Generator | Expected payout | Burn cost | Sd of phase sums, simulated over "
+        "recorded (p) | Onset, dekads late | Contract's checks that fail |\n" + "|---" * 7 + "|"
+    )
     for name in WINDOWS:
         rain, contract = station(name)
         for label, generator in {

@@ -114,7 +114,7 @@ def random_contract(rng):
 def test_payouts_equal_a_day_by_day_loop(seed):
     rng = np.random.default_rng(seed)
     contract = random_contract(rng)
-    start = pd.Timestamp(rng.choice(["1895", "1995"])) + pd.Timedelta(days=rng.integers(365))
+    start = pd.Timestamp(rng.choice([1895, 1995]), 1, 1) + pd.Timedelta(days=rng.integers(365))
     days = pd.date_range(start, periods=rng.integers(3500, 4000))  # 1900 has no leap day; 2000 has
     tenths = rng.gamma(0.8, 70, len(days)).round() * (rng.random(len(days)) < 0.35)
     tenths[rng.random(len(days)) < 0.002] = np.nan
