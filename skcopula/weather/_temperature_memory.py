@@ -13,12 +13,19 @@ from skcopula.weather._span import DAY_FRACTIONS, Record, Span
 from skcopula.weather._temperature_calibration import yearly_means
 from skcopula.weather._temperature_regression import NORMAL, Drivers, curve, predict, regress
 
-_SLOW_MEMORY = np.exp(-1 / 180)  # the slow part forgets in half a year
+# The slow part forgets in two years. A quicker one would need more of the daily variance to give
+# the same variance between years, and so would make days too alike.
+_SLOW_MEMORY = np.exp(-1 / 730)
+_LEVEL_DAYS = 365
 
 
 @dataclass(frozen=True, eq=False)
 class Memory:
-    """A seasonal vector autoregression, and a slow part that gives warm and cold years."""
+    """A seasonal vector autoregression, and a slow part that gives warm and cold years.
+
+    The regressions include the mean score of the year before, so that a trend or a warm year does
+    not pass for persistence between days. In simulations the slow part takes that term's place.
+    """
 
     fitted: dict[str, Any]
 
@@ -48,18 +55,29 @@ class Memory:
         """Return the fast and the slow scores, each of variance 1, and the state to go on from."""
         from scipy.signal import lfilter
 
-        from skcopula.weather._temperature_kernel import run_scores
-
-        slopes, spreads = self._recursion
-        n, order = len(spreads), self.fitted["order"]
+        n, order = len(self._fast_sd), self.fitted["order"]
         factor = np.linalg.cholesky(self.fitted["slow_correlation"])
         past, level = state or (np.zeros((n, order)), factor @ rng.standard_normal((n, 1)))
         noise = rng.standard_normal((2, n, len(span)))
-        fast = np.hstack([past, noise[0]])
-        run_scores(span.day, noise[0] * spreads.take(span.day, axis=1), slopes, fast)
+        fast = self._run(span.day, noise[0], past)
         gain = np.sqrt(1 - _SLOW_MEMORY**2)
         slow, level = lfilter([gain], [1, -_SLOW_MEMORY], factor @ noise[1], zi=level)
-        return fast[:, order:], slow, (fast[:, len(span) :], level)
+        return fast[:, order:] / self._fast_sd, slow, (fast[:, len(span) :], level)
+
+    def _run(self, day: Array, noise: Array, past: Array) -> Array:
+        """Return the past followed by the autoregression, without the level of the year before."""
+        from skcopula.weather._temperature_kernel import run_scores
+
+        slopes, spreads = self._recursion
+        scores = np.hstack([past, noise])
+        run_scores(day, noise * spreads.take(day, axis=1), slopes, scores)
+        return scores
+
+    @cached_property
+    def _fast_sd(self) -> Array:
+        n, day = len(self.fitted["regressions"]), np.tile(np.arange(len(DAY_FRACTIONS)), 100)
+        noise = np.random.default_rng(0).standard_normal((n, len(day)))
+        return self._run(day, noise, np.zeros((n, self.fitted["order"]))).std(axis=1, keepdims=True)
 
     @cached_property
     def _recursion(self) -> tuple[Array, Array]:
@@ -71,11 +89,19 @@ class Memory:
 
 
 def _drivers(scores: Array, j: int, order: int, n_harmonics: int) -> Drivers:
-    return {
+    levels = {f"level_{i}": (_level(row), 0) for i, row in enumerate(scores[: j + 1])}
+    return levels | {
         f"score_{i}_{lag}": (lagged(scores[i], lag, np.nan), min(n_harmonics, int(lag <= 1)))
         for lag in range(order + 1)
         for i in range(len(scores) if lag else j)
     }
+
+
+def _level(scores: Array) -> Array:
+    """Return the mean of the year before each day, drawn towards 0 where little of it is known."""
+    sums = lagged(np.nancumsum([scores, ~np.isnan(scores)], axis=1).T, 1, 0.0)
+    total, count = (sums - lagged(sums, _LEVEL_DAYS, 0.0)).T
+    return total / np.maximum(count, _LEVEL_DAYS / 2)
 
 
 def blend(fast: Array, slow: Array, shares: Array) -> Array:

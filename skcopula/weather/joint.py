@@ -39,6 +39,7 @@ from skcopula.weather.base import BaseGenerator
 from skcopula.weather.glm import GLMRainfall
 
 _PILOT_YEARS = 1000
+_MOST_CROSSINGS = 0.1  # share of days; a few are errors of observation
 
 
 class WeatherGenerator(BaseGenerator):
@@ -106,6 +107,7 @@ class WeatherGenerator(BaseGenerator):
         check_count("order", self.order)
         for name, column in zip(record.names, record.values.T, strict=True):
             require_every_month(name, column, record, "Use a record that covers every month.")
+        self.first_is_higher_ = _first_is_higher(record.columns(~self.is_rain_))
         dates = pd.DatetimeIndex(record.dates.astype("M8[s]"))
         rain = pd.Series(record.values[:, self.is_rain_][:, 0], dates, name=self.rain)
         covariates = pd.DataFrame(self.covariates_, dates, self.covariate_names_)
@@ -128,7 +130,6 @@ class WeatherGenerator(BaseGenerator):
         scores, _ = self._scores(own, drivers)
         self._memory = Memory.fit(own, scores, self.order, self.harmonics_)
         self.memory_ = self._memory.fitted
-        self.first_is_higher_ = bool(np.nansum(own.values[:, 0] - own.values[:, -1]) > 0)
         fits = self.temperatures_ + self.memory_["regressions"]
         self.converged_ = all(fit["converged"] for fit in fits)
         if not self.converged_:
@@ -144,22 +145,33 @@ class WeatherGenerator(BaseGenerator):
 
     def _calibrate(self, own: Record, wet: Array, n_years: int) -> None:
         """Match the record's variance between years, wet–dry contrast and monthly means."""
-        rng, state, runs, wet_runs = pilot_rng(own), None, [], []
-        ends = np.outer([0, MOST_SLOW_SHARE], np.ones(len(own.names)))
-        for _ in range(max(365 * n_years // len(own), 2)):
-            _, drivers, fast, slow, state = self._draw(own, state, rng)
-            runs.append([self._values(own, blend(fast, slow, end), drivers) for end in ends])
-            wet_runs.append(drivers["wet_0"][0] + 0 * wet)
-        recorded, simulated = anomalies(own, own.values.T[None]), anomalies(own, np.array(runs))
+        runs, wet_runs = self._pilot(own, n_years)
+        recorded, simulated = anomalies(own, own.values.T[None]), anomalies(own, runs)
         shares, shifted = [], []
         for j, fit in enumerate(self.temperatures_):
             without, with_most = simulated[:, 0, j], simulated[:, 1, j]
             shares.append(slow_share(own, recorded[:, j], without, with_most))
             miss = wet_dry_contrast(own, recorded[:, j], wet)
-            miss -= wet_dry_contrast(own, without, np.array(wet_runs))
+            miss -= wet_dry_contrast(own, without, wet_runs + 0 * wet)
             months = month_shifts(own, recorded[0, j] - without.mean(axis=0))
             shifted.append(Temperature(fit).shifted(miss, float(np.nanmean(wet)), months).fitted)
         self.slow_shares_, self.temperatures_ = np.array(shares), shifted
+
+    def _pilot(self, own: Record, n_years: int) -> tuple[Array, Array]:
+        """Simulate the record's days with no slow part and with the most; also return wet days."""
+        rng, state, draws = pilot_rng(own), None, []
+        for _ in range(max(365 * n_years // len(own), 2)):
+            _, *draw, state = self._draw(own, state, rng)
+            draws.append(draw)
+        drivers, fast, slow = zip(*draws, strict=True)
+        # So slow a series has few independent values, and its chance spread would size it wrongly.
+        slow = slow / np.std(slow, axis=(0, 2))[:, None]
+        ends = np.outer([0, MOST_SLOW_SHARE], np.ones(len(own.names)))
+        runs = [
+            [self._values(own, blend(*scores, end), of_run) for end in ends]
+            for of_run, *scores in zip(drivers, fast, slow, strict=True)
+        ]
+        return np.array(runs), np.array([of_run["wet_0"][0] for of_run in drivers])
 
     @cached_property
     def _memory(self) -> Memory:
@@ -232,3 +244,15 @@ class WeatherGenerator(BaseGenerator):
             f"Share of the slow part in the variance: {self.slow_shares_.round(2).tolist()}",
             self.rain_generator_.summary() if hasattr(self.rain_generator_, "summary") else "",
         )
+
+
+def _first_is_higher(own: Record) -> bool:
+    """Tell which of two temperatures is the higher, or raise an error if they often cross."""
+    difference = own.values[:, 0] - own.values[:, -1]
+    above, below = np.sum(difference > 0), np.sum(difference < 0)
+    if min(above, below) > _MOST_CROSSINGS * (above + below):
+        raise ValueError(
+            f"Column {own.names[0]!r} is above {own.names[1]!r} on {above:,} days and below it on "
+            f"{below:,}, so they are not a day's high and low. Use KNNWeather for other variables."
+        )
+    return bool(above > below)
