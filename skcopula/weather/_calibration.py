@@ -2,6 +2,7 @@
 
 import warnings
 import zlib
+from functools import partial
 
 import numpy as np
 
@@ -27,7 +28,9 @@ class Totals:
         )
         self.month, year = record.month[self.firsts], record.year[self.firsts]
         self.in_month = np.eye(12)[self.month]
-        self.year_firsts = np.flatnonzero(np.diff(year, prepend=year[0] - 1))
+        calendar_year = record.dates[self.firsts].astype("M8[Y]").astype(int) + 1970
+        self.is_late = calendar_year > year
+        self.year_firsts = [np.unique(x, return_index=True)[1] for x in (year, calendar_year)]
         self.month_firsts = np.flatnonzero(np.diff(self.month, prepend=-1))
         self.lengths = np.diff(self.firsts, append=len(record))
         self.weights = np.add.reduceat(record.weights, self.firsts) / self.lengths
@@ -73,28 +76,42 @@ class Totals:
         return factors * level[:, None]
 
     def missing_variance(self, runs: Array) -> tuple[Array, Array]:
-        """Return the sd of each site's log yearly factor, and the factors' correlations."""
+        """Return the sd of each site's log yearly factor, and the factors' correlations.
+
+        Rain is summed both from one dry season to the next and by calendar year. A record's two
+        variances can differ by a third by chance, so the factor is sized to their mean.
+        """
         climate = self._daily_means(runs.mean(axis=0))
-        normal = self._by_year(climate[:, self.month] * self.days)
-        weights = self._by_year(self.weights * self.lengths) / self._by_year(self.lengths)
-        usable = (normal > _LEAST_SHARE * 365 * climate.mean(axis=1, keepdims=True)) & (weights > 0)
-        usable &= usable.sum(axis=1, keepdims=True) >= FEWEST_YEARS
-
-        def covariance(totals: Array) -> Array:
-            shares = np.swapaxes(self._by_year(totals) / np.where(usable, normal, np.nan), 1, 2)
-            return pairwise_covariance(np.concatenate(shares), np.tile(weights, len(totals)))
-
-        recorded, simulated = covariance(self.observed[None]), covariance(runs)
-        lacking = np.log1p(np.maximum((recorded - simulated) / (1 + simulated), -0.5))
+        normal = climate[:, self.month] * self.days
+        least = _LEAST_SHARE * 365 * climate.mean(axis=1, keepdims=True)
+        kinds = np.array([self._lacking(runs, normal, least, at) for at in self.year_firsts])
+        # A calendar year has parts of two factors, so less of their variance reaches it.
+        late = normal @ self.is_late / normal.sum(axis=1)
+        reach = [np.ones_like(kinds[0]), np.outer(late, late) + np.outer(1 - late, 1 - late)]
+        with np.errstate(invalid="ignore"):  # a site with too few years of both kinds
+            lacking = np.nansum(kinds, axis=0) / (reach * ~np.isnan(kinds)).sum(axis=0)
+        lacking = np.log1p(np.maximum(lacking, -0.5))
         spread = np.sqrt(np.fmax(lacking.diagonal(), 0.0))
         scale = np.outer(spread, spread)
         return spread, nearest_correlation(lacking / np.where(scale > 0, scale, np.nan))
 
+    def _lacking(self, runs: Array, normal: Array, least: Array, firsts: Array) -> Array:
+        """Return the relative covariance that simulated years lack; they begin at `firsts`."""
+        by_year = partial(np.add.reduceat, indices=firsts, axis=-1)
+        normal, weights = by_year(normal), by_year(self.weights * self.lengths)
+        weights /= by_year(self.lengths)
+        usable = (normal > least) & (weights > 0)
+        usable &= usable.sum(axis=1, keepdims=True) >= FEWEST_YEARS
+
+        def covariance(totals: Array) -> Array:
+            shares = np.swapaxes(by_year(totals) / np.where(usable, normal, np.nan), 1, 2)
+            return pairwise_covariance(np.concatenate(shares), np.tile(weights, len(totals)))
+
+        recorded, simulated = covariance(self.observed[None]), covariance(runs)
+        return (recorded - simulated) / (1 + simulated)
+
     def _by_month(self, totals: Array) -> Array:
         return (totals * self.weights) @ self.in_month
-
-    def _by_year(self, totals: Array) -> Array:
-        return np.add.reduceat(totals, self.year_firsts, axis=-1)
 
     def _daily_means(self, totals: Array) -> Array:
         return self._by_month(totals) / np.maximum(self._by_month(self.days), 1e-9)
@@ -114,6 +131,11 @@ def yearly_factors(
     if current is not None and current[0] == years[0]:
         factors[0] = current[1]
     return np.repeat(factors.T, counts, axis=1), (years[-1], factors[-1])
+
+
+def raise_drizzle(rain: Array, least: Array) -> Array:
+    """Give wet days at least the gauge's least reading, so that rounding leaves them wet."""
+    return np.maximum(rain, least * (rain > 0))
 
 
 def pilot_rng(record: Record) -> np.random.Generator:

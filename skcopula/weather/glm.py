@@ -15,7 +15,7 @@ from skcopula._random import as_generator
 from skcopula._summary import Summary
 from skcopula._typing import Array, Data, Seed
 from skcopula.weather import _glm_report
-from skcopula.weather._calibration import Totals, pilot_rng, yearly_factors
+from skcopula.weather._calibration import Totals, pilot_rng, raise_drizzle, yearly_factors
 from skcopula.weather._glm_network import Network
 from skcopula.weather._glm_site import PARTS, Site, excess_over, require_enough
 from skcopula.weather._glm_terms import Settings
@@ -42,14 +42,14 @@ class GLMRainfall(BaseGenerator):
         The most annual harmonics. The first few also vary the effects of earlier days.
     order : int, default=2
         The order of the Markov chain of wet days.
-    windows : sequence of int, default=(30, 90)
+    windows : sequence of int, default=(7, 30, 90)
         Numbers of days over which the recent share of wet days is compared with the usual.
     amount_memory : bool, default=True
         Whether amounts depend on earlier days, and both regressions on yesterday's amount.
     calibrate : bool, default=True
         Whether factors on the simulated amounts supply what the daily model lacks: the record's
-        mean, monthly means within two standard errors, and variance between years. They are no
-        part of the likelihood.
+        mean, monthly means within two standard errors, and variance between years. Drizzle is
+        also raised to the least recorded amount. None of this is part of the likelihood.
     threshold : float, default=0.0
         A day is wet if it has more rain than this, in mm. Other days are simulated as 0.
     criterion : {"aic", "bic", "lrt"} or None, default="aic"
@@ -84,7 +84,7 @@ class GLMRainfall(BaseGenerator):
         *,
         harmonics: int = 6,
         order: int = 2,
-        windows: Sequence[int] = (30, 90),
+        windows: Sequence[int] = (7, 30, 90),
         amount_memory: bool = True,
         calibrate: bool = True,
         threshold: float = 0.0,
@@ -138,7 +138,9 @@ class GLMRainfall(BaseGenerator):
             )
         self.monthly_factors_ = np.ones((n_sites, 12))
         self.yearly_sd_, self.yearly_correlation_ = np.zeros(n_sites), np.eye(n_sites)
+        self.least_excess_ = np.zeros((n_sites, 1))
         if self.calibrate:
+            self.least_excess_[:, 0] = np.min(excess, axis=0, initial=np.inf, where=excess > 0)
             totals = Totals(record, excess)
             runs, wet_days = self._pilot(record, totals, _PILOT_YEARS, rng)
             totals.check_wet_days(wet_days, record.names)
@@ -179,7 +181,7 @@ class GLMRainfall(BaseGenerator):
         runs, pasts = [], None
         for _ in range(max(n_runs, 4)):
             rain, pasts = self._network.simulate(record, pasts, rng)
-            runs.append([totals.of(rain), totals.of(rain > 0)])
+            runs.append([totals.of(raise_drizzle(rain, self.least_excess_)), totals.of(rain > 0)])
         return np.swapaxes(runs, 0, 1)
 
     def _size_yearly_factor(self, totals: Totals, runs: Array) -> None:
@@ -198,8 +200,12 @@ class GLMRainfall(BaseGenerator):
         pasts, year = state or (None, None)
         rain, pasts = self._network.simulate(span, pasts, rng)
         factors, year = yearly_factors(span, self.yearly_sd_, self.yearly_correlation_, year, rng)
+        monthly = self.monthly_factors_[:, DAY_MONTHS]
         rain *= factors
-        rain *= self.monthly_factors_[:, DAY_MONTHS].take(span.day, axis=1)
+        rain *= monthly.take(span.day, axis=1)
+        # In a month that is scaled far down, the full least amount would undo the scaling.
+        least = self.least_excess_ * np.minimum(2 * monthly, 1)
+        rain = raise_drizzle(rain, least.take(span.day, axis=1))
         if threshold := self.settings_["threshold"]:
             rain += threshold * (rain > 0)
         return rain.T, (pasts, year)
