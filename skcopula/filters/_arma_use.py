@@ -48,7 +48,12 @@ class FittedARMA(BaseFilter):
         the training dates is filtered from the state at their end; other data starts afresh.
         """
         table = self._read(X)
-        return table.wrap(self._filter(table)[0])
+        residuals, _ = self._filter(table)
+        for j in np.flatnonzero(self.zero_mass_):
+            # In a long dry spell residuals settle on one value; rounding must not rank them.
+            dry = self._processes[j].shock_holding(0.0)
+            residuals[np.abs(residuals[:, j] - dry) < 1e-11 * abs(dry), j] = dry
+        return table.wrap(residuals)
 
     def inverse_transform(self, X: Data) -> Data:
         """Return the values that have these residuals, floored where zero is a mass."""
@@ -198,7 +203,7 @@ class FittedARMA(BaseFilter):
     def _drift(self, mean_shock: Array) -> Array:
         """Return what to add to shocks of some mean, so that a long run has the record's mean."""
         processes = zip(self._processes, np.nanmean(self._record, axis=0), strict=True)
-        wanted = [(mean - p.mean) * (1 - p.ar.sum()) / (1 + p.ma.sum()) for p, mean in processes]
+        wanted = [process.shock_holding(mean) for process, mean in processes]
         drift = wanted - mean_shock
         drift[self._columns_with_mass()] = 0  # their map restores the mean
         return drift

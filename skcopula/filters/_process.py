@@ -55,6 +55,10 @@ class Process:
         model[1 + r : 1 + r + len(self.ma)] = self.ma
         return model
 
+    def shock_holding(self, level: float) -> float:
+        """Return the constant shock that holds the series at a level."""
+        return float((level - self.mean) * (1 - self.ar.sum()) / max(1 + self.ma.sum(), 1e-12))
+
     def mean_state(self) -> Array:
         """Return the state of a series known to have rested at its mean."""
         r = state_size((len(self.ar), len(self.ma)))

@@ -128,6 +128,12 @@ def test_inverse_undoes_transform_and_keeps_dry_days_dry(weather):
     assert model.zero_mass_.tolist() == [False, True]
 
 
+def test_dry_spells_have_the_same_ranks_in_any_units(weather):
+    rain = weather["prcp"]
+    mm, inches = (ARMAFilter((1, 1)).fit_transform(x).rank() for x in (rain, rain / 25.4))
+    assert (mm - inches).abs().mean().item() < 0.5
+
+
 @pytest.mark.parametrize("skipped", [0, 3])
 def test_later_data_continues_from_the_end_of_training(skipped):
     X = arma()
