@@ -4,7 +4,7 @@
 How cold, or how hot, can it get? One distribution for the whole year mostly describes the seasons,
 and passes the record far too often. A model with seasons and memory gives return levels that can
 be held against the record. Their intervals take the model to be right; the record's points show
-where it is not, as for the coldest nights at Fort Collins.
+where it is not.
 
 The file may be daily or monthly.
 """

@@ -26,6 +26,7 @@ class EmpiricalCDF(Margin):
     tails : {None, "gpd"}, default=None
         Without tails, draws never leave the range of the record. ``"gpd"`` splices generalised
         Pareto tails onto both ends; a column with a mass at zero gets only the upper one.
+        The shape of a tail with few values is drawn towards an exponential's.
     tail_fraction : float, optional
         The share of the values, dry days aside, in each tail. By default ``n ** (-1/3)``, at
         most 0.1, and enough for ten values.

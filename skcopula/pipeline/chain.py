@@ -151,7 +151,8 @@ class Chain:
         """The last filter, adjusted to the shocks that the steps behind it give."""
         last = self.filters[-1]
         behind = self.steps[self.steps.index(last) + 1 :]
-        own_residuals = len(behind) == 1 and isinstance(behind[0], EmpiricalCDF)
+        empirical = len(behind) == 1 and isinstance(behind[0], EmpiricalCDF)
+        own_residuals = empirical and behind[0].tails is None
         remap = self.record.zero_mass.any() and not own_residuals
         seasonal = any(map(is_seasonal, behind))
         # Evenly spaced probabilities keep noise out. Without seasons they can repeat.
@@ -163,10 +164,11 @@ class Chain:
         run = (shocks if seasonal else shocks[rng.permutation(_LONG_RUN) % n]) if remap else None
         scaler = next((step for step in self.outer if isinstance(step, SeasonalScaler)), None)
         last, shape = last._calibrated(run, dates, scaler), None
-        if self.record.shapes and own_residuals:
+        if self.record.shapes and empirical:
             drive = shocks.take(rng.permutation(_SHAPE_RUN) % n, axis=0) + drift
             shape = SeasonalShape(self.record.shapes, last.simulate(drive))
-        return Simulator(last, drift, shape)
+        ceiling = np.where(self.record.zero_mass & remap, shocks.max(axis=0), np.inf)
+        return Simulator(last, drift, ceiling, shape)
 
     def on_paths(self, function: Callable[[Data], Data], values: Array, dates: Dates) -> Array:
         """Apply a function of rows to paths that share their dates."""

@@ -20,7 +20,7 @@ def by_column(mapping: Condition, record: Record, name: str) -> dict[int, Array]
     """Return a mapping's numbers by the position of their columns."""
     if mapping is None:
         return {}
-    if not isinstance(mapping, Mapping):
+    if not hasattr(mapping, "items"):
         raise ValueError(
             f"{name} must be a dict such as {{{record.names[0]!r}: ...}}; got {mapping!r}."
         )
@@ -36,8 +36,10 @@ def by_column(mapping: Condition, record: Record, name: str) -> dict[int, Array]
 
 def read_conditions(
     given: Condition, given_quantile: Condition, record: Record, length: int, each: str
-) -> tuple[Array, Array]:
+) -> tuple[Array, Array] | None:
     """Return the held values and quantiles as arrays (length, columns), NaN being free."""
+    if not by_column(given, record, "given") | by_column(given_quantile, record, "given_quantile"):
+        return None
     values, quantiles = np.full((2, length, len(record.names)), np.nan)
     for name, mapping, target in (
         ("given", given, values),

@@ -24,7 +24,11 @@ def read_thresholds(record: Record, **mappings: Condition) -> tuple[list[Array],
     numbers = [values for columns in parsed for values in columns.values()]
     if not all(np.isfinite(values).all() for values in numbers):
         raise ValueError("Thresholds must be finite; leave out a column that has none.")
-    shape = np.broadcast_shapes(*(values.shape for values in numbers))
+    shapes = [values.shape for values in numbers]
+    try:
+        shape = np.broadcast_shapes(*shapes)
+    except ValueError:
+        raise ValueError(f"The thresholds' shapes must broadcast; got {shapes}.") from None
     arrays = np.full((len(parsed), *shape, len(record.names)), np.nan)
     for array, columns in zip(arrays, parsed, strict=True):
         for j, values in columns.items():

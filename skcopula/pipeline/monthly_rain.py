@@ -23,10 +23,13 @@ class MonthlyRain:
     def __init__(self, rain: dict[int, Array], months: Array, tails: bool) -> None:
         self._columns = {}
         for j, column in rain.items():
+            # A month has too few storms to tell the shape of its tail, so all share the year's.
+            year = _distribution(column, tails).tails
+            shape = year["upper"]["shape"] if year else None
             for month in range(1, 13):
                 days = column[(months == month) & ~np.isnan(column)]
                 if len(days) >= _FEWEST_DAYS:
-                    self._columns[j, month] = _distribution(days, tails)
+                    self._columns[j, month] = _distribution(days, bool(year), shape)
 
     def _parts(self, dates: pd.DatetimeIndex) -> Iterator[tuple[tuple, EmpiricalColumn]]:
         months = dates.month.to_numpy()
@@ -49,8 +52,8 @@ class MonthlyRain:
             lower[cells], upper[cells] = np.reshape(column.interval(x.ravel()), (2, *x.shape))
 
 
-def _distribution(days: Array, tails: bool) -> EmpiricalColumn:
+def _distribution(days: Array, tails: bool, shape: float | None = None) -> EmpiricalColumn:
     body = EmpiricalColumn.from_sorted(np.sort(days))
-    if not tails or np.count_nonzero(days) < _FEWEST_WET_FOR_A_TAIL:
+    if not tails or np.count_nonzero(days > 0) < _FEWEST_WET_FOR_A_TAIL:
         return body
-    return EmpiricalColumn(body.values, body.counts, fit_tails(body, True, None, "rain"))
+    return EmpiricalColumn(body.values, body.counts, fit_tails(body, True, None, "rain", shape))

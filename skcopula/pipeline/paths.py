@@ -73,12 +73,10 @@ def sample(
     n = check_count("n_samples", n_samples)
     check_path_size(chain, 1, n)
     first = record.start_date(start)
-    values, quantiles = read_conditions(
-        given, given_quantile, record, n if given or given_quantile else 0, "draw"
-    )
-    if not values.size:
+    conditions = read_conditions(given, given_quantile, record, n, "draw")
+    if conditions is None:
         return record.wrap(free_paths(chain, 1, n, first, rng)[0], chain.dates(first, n))
-    date = chain.seasons(first, 1)
+    (values, quantiles), date = conditions, chain.seasons(first, 1)
     draws = held_paths(chain, values[:, None], quantiles[:, None], date, rng)[:, 0]
     return record.wrap(draws, None if date is None else date.repeat(n))
 
@@ -99,10 +97,9 @@ def forecast(
     check_path_size(chain, *shape[:2])
     X, start = continuation(chain, history)
     dates = chain.dates(start, horizon)
-    values, quantiles = read_conditions(given, given_quantile, record, horizon, "step")
-    if given or given_quantile:
-        held = np.broadcast_to(values, shape), np.broadcast_to(quantiles, shape)
-        paths = held_paths(chain, *held, chain.seasons(start, horizon), rng, X)
+    if conditions := read_conditions(given, given_quantile, record, horizon, "step"):
+        values, quantiles = (np.broadcast_to(part, shape) for part in conditions)
+        paths = held_paths(chain, values, quantiles, chain.seasons(start, horizon), rng, X)
     else:
         paths = free_paths(chain, n_paths, horizon, start, rng, X)
     if history.columns is None:

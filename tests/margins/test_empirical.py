@@ -132,3 +132,19 @@ def test_saving_and_refitting():
 def test_bad_input(act, message):
     with pytest.raises(ValueError, match=message):
         act(pd.DataFrame({"prcp": rain(300)}))
+
+
+def test_fit_transform_is_fit_then_transform():
+    X = np.random.default_rng(0).normal(size=(300, 3))
+    X[:, 1], X[::7, 1:] = X[:, 1].round(1), np.nan
+    np.testing.assert_array_equal(
+        EmpiricalCDF().fit_transform(X), EmpiricalCDF().fit(X).transform(X)
+    )
+
+
+def test_a_short_record_gets_tame_tails_that_stay_positive():
+    truth = stats.gamma(1.5)
+    X = truth.rvs((60, 50), random_state=0)
+    least, rare = EmpiricalCDF("gpd").fit(X).inverse_transform(np.tile([[1e-6], [0.9999]], 50))
+    assert (least > 0).all()
+    assert (rare > X.max(axis=0)).all() and rare.max() < 5 * truth.ppf(0.9999)

@@ -58,8 +58,17 @@ def test_auto_refuses_a_tail_of_rain_that_the_record_contradicts():
     assert model.sample(len(rain), random_state=0)["prcp"].max() < 2 * rain.max()
 
 
-def test_auto_accepts_an_end_far_from_the_record():
-    assert ParametricCDF().fit(draws("gev", params=(0, 1, -0.15))).distributions_ == ["gev"]
+def test_auto_is_not_misled_by_a_gauges_least_amount():
+    rain = load_fort_collins().loc["1990":, "prcp"]
+    assert ParametricCDF().fit(rain).sample(36_525, random_state=0)["prcp"].max() < 2 * rain.max()
+    rng = np.random.default_rng(0)
+    rounded = rng.lognormal(0.5, 1, (3000, 1)).round(1) * (rng.random((3000, 1)) < 0.4)
+    assert ParametricCDF().fit(rounded).distributions_ == ["zero_inflated_log_normal"]
+
+
+@pytest.mark.parametrize("xi", [-0.15, -0.4, -0.7])
+def test_auto_accepts_the_end_of_a_true_family(xi):
+    assert ParametricCDF().fit(draws("gev", params=(0, 1, xi))).distributions_ == ["gev"]
 
 
 def test_auto_accepts_a_near_end_that_the_data_insists_on():

@@ -4,7 +4,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from skcopula import ARMAFilter, EmpiricalCDF, ParametricCDF, make_copula_pipeline
+from skcopula import ARMAFilter, EmpiricalCDF, ParametricCDF, SeasonalScaler, make_copula_pipeline
+from skcopula.datasets import load_fort_collins
 from tests.pipeline.models import autoregressive
 
 MONTHS = pd.Series(
@@ -76,3 +77,31 @@ def test_bad_requests(normal):
         make_copula_pipeline(EmpiricalCDF()).fit(MONTHS.to_frame().to_numpy()).simulate_extremes()
     with pytest.raises(ValueError, match="not both"):
         normal.simulate_extremes(start="2030", history=MONTHS)
+
+
+@pytest.fixture(scope="module")
+def temperatures():
+    X = load_fort_collins()[["tmin", "tmax"]]
+    steps = SeasonalScaler(), ARMAFilter((2, 1)), EmpiricalCDF("gpd")
+    return X, make_copula_pipeline(*steps).fit(X)
+
+
+def test_ten_year_temperatures_are_the_records(temperatures):
+    X, model = temperatures
+    extremes, years = model.simulate_extremes(n_paths=1000, random_state=0), X.resample("YS")
+    assert_allclose(extremes.return_levels(10, "min").value, years.min().quantile(0.1), atol=1.5)
+    assert_allclose(extremes.return_levels(10, "max").value, years.max().quantile(0.9), atol=0.7)
+
+
+def test_a_held_cold_night_acts_like_a_recorded_one(temperatures):
+    X, model = temperatures
+    held = model.forecast(X, 2, 4000, given={"tmin": [-33, np.nan]}, random_state=0)
+    night = pd.DataFrame({"tmin": -33.0, "tmax": 0.0}, pd.date_range("2000", periods=1))
+    recorded = model.forecast(pd.concat([X, night]), 1, 4000, random_state=1)
+    assert held.tmin[1::2].mean() == pytest.approx(recorded.tmin.mean(), abs=0.4)
+
+
+@pytest.mark.parametrize("front", [ARMAFilter((1, 0)), SeasonalScaler()])
+def test_heavy_tailed_margins_do_not_rain_metres(record, front):
+    model = make_copula_pipeline(front, ParametricCDF()).fit(record.prcp)
+    assert record.prcp.max() < model.sample(200_000, random_state=0).prcp.max() < 400

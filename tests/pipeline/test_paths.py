@@ -207,3 +207,8 @@ def test_too_large_a_request_is_refused_with_its_size(record, paper):
         paper.sample(10**12)
     with pytest.raises(MemoryError, match="GB"):
         paper.forecast(record, 10**6, 10**6)
+
+
+def test_conditions_may_come_as_a_frame(paper):
+    given = pd.DataFrame({"tmax": [1.0, 2.0, 3.0]})
+    assert paper.sample(3, given=given, random_state=0).tmax.tolist() == [1, 2, 3]
