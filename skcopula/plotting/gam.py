@@ -79,17 +79,20 @@ def plot_tau(
         The rows to draw. Hold any other covariate of the dependence constant in them.
     column : str or int, optional
         The covariate on the horizontal axis. By default it is that of the copula's first term,
-        which for `Seasonal` is the date.
+        which for `Seasonal` is the date; years that are all alike are drawn as one.
     level : float, default=0.95
     ax : Axes, optional
     """
     table, frame = model.predict_tau(X, level), as_frame(X)
-    term = next((term for terms in model.terms_.values() for term in terms), None)
+    terms = [term for group in model.terms_.values() for term in group]
+    term = terms[0] if terms else None
     along = frame.index
     if column is not None:
         term, along = None, pd.Index(find_numbers(frame, column), name=column)
     elif term is not None:
         along = pd.Index(term.read(frame), name=getattr(term, "column", "date"))
+        if all(isinstance(each, Seasonal) for each in terms) and not _within_a_year(along):
+            along = pd.to_datetime(along.strftime("2000-%m-%d"))
     rows = np.flatnonzero(table["tau"].notna() & ~along.duplicated())
     rows = rows[along[rows].argsort()]
     ax = get_axes(ax)
@@ -119,6 +122,10 @@ def plot_residual_qq(
     return ax
 
 
+def _within_a_year(dates: pd.Index) -> bool:
+    return dates.max() - dates.min() < pd.Timedelta(days=366)
+
+
 def _draw_band(ax: "Axes", along: pd.Index, table: pd.DataFrame, term: Term | None) -> None:
     estimate, lower, upper = table.to_numpy().T
     if isinstance(term, Factor):
@@ -128,7 +135,7 @@ def _draw_band(ax: "Axes", along: pd.Index, table: pd.DataFrame, term: Term | No
         ax.fill_between(along, lower, upper, color=line.get_color(), alpha=0.25, linewidth=0)
     ax.axhline(0, color="0.4", linewidth=0.8)
     ax.set_xlabel("Row" if along.name is None else str(along.name))
-    if isinstance(term, Seasonal) and along[-1] - along[0] < pd.Timedelta(days=366):
+    if isinstance(term, Seasonal) and _within_a_year(along):
         months = pd.date_range(along[0], along[-1], freq="MS")
         ax.set_xticks(months, [name[0] for name in months.month_name()])
         ax.set_xlabel("Month")
