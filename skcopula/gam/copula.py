@@ -53,8 +53,8 @@ class CopulaGAM(BaseGAM):
         The terms of the family's first parameter, or a list for each parameter by name. Without
         terms the dependence is constant.
     smoothing : {"reml", "aic"}, float or list of float, default="reml"
-        A criterion chooses the smoothing of the whole model, except in a margin that fixes its
-        own. Numbers fix that of the copula's terms, and each margin then chooses its own.
+        A criterion chooses the smoothing of the whole model, except in a margin that asks for
+        "aic" or numbers. Numbers fix that of the copula's terms, and each margin then has its own.
 
     Attributes
     ----------
@@ -114,9 +114,10 @@ class CopulaGAM(BaseGAM):
         kept = rows_with_covariates(terms, frame) & (weights > 0)
         for margin, target in pairs:
             kept &= margin._complete_rows(frame, target)
-        responses, designs = zip(*(m._set_up(frame, t, kept) for m, t in pairs), strict=True)
+        prepared = [margin._set_up(frame, target, weights, kept) for margin, target in pairs]
+        responses, designs = zip(*prepared, strict=True)
         frame, weights = frame[kept], weights[kept]
-        self.terms_ = fit_terms(terms, frame)
+        self.terms_ = fit_terms(terms, frame, weights)
         parts = [
             Part(make_designs(self.terms_, frame), self.smoothing),
             *(Part(d, m.smoothing) for d, m in zip(designs, self.margins_, strict=True)),

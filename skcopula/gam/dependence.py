@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import special
 from sklearn.exceptions import ConvergenceWarning
 
 from skcopula._parameters import Log
@@ -37,8 +38,9 @@ class Dependence:
     """A family with a predictor for each parameter.
 
     ``rotation`` may be a pair (positive, negative). The sign of the first predictor η then picks
-    the rotation, and its size sets the strength: e^|η| − 1 multiplies the distance of every
-    unbounded parameter from its lower bound, so that η = 0 is independence.
+    the rotation, and the first parameter exceeds its lower bound by e^|η| − 1, so that η = 0 is
+    independence. Two unbounded parameters share that excess, and the second predictor is the logit
+    of the second one's share.
     """
 
     family: Family
@@ -54,15 +56,19 @@ class Dependence:
         parameters = self.family.parameters
         with np.errstate(all="ignore"):
             if self.changes_sign:
-                strength = np.log(np.expm1(np.abs(eta[0])))
-                eta = [strength] + [
-                    predictor + strength if isinstance(parameter.link, Log) else predictor
-                    for parameter, predictor in zip(parameters[1:], eta[1:], strict=True)
-                ]
+                eta = self._unsigned(eta)
             return [
                 np.clip(parameter.link.to_value(predictor), *parameter.limits)
                 for parameter, predictor in zip(parameters, eta, strict=True)
             ]
+
+    def _unsigned(self, eta: Predictors) -> list[Array]:
+        """Return the predictors of the unrotated family from those of a pair of rotations."""
+        strength, others = np.log(np.expm1(np.abs(eta[0]))), list(eta[1:])
+        if others and isinstance(self.family.parameters[1].link, Log):
+            # Either share may vanish, as BB1 becomes Clayton or Gumbel, while the strength stays.
+            return [strength + special.log_expit(sign * others[0]) for sign in (-1, 1)]
+        return [strength, *others]
 
     def evaluate(self, function: Callable[[Copula], Array], eta: Predictors) -> Array:
         """Apply a function, whose result has the rows in its last axis, to each row's copula."""
@@ -92,6 +98,11 @@ class Dependence:
         blocks = np.split(eta, range(_TAU_ROWS, eta.shape[1], _TAU_ROWS), axis=1)
         return np.concatenate([self.evaluate(Copula.tau, block) for block in blocks])
 
+    def peak(self, eta: Array) -> float:
+        """Return the largest |tau| in the rows where a predictor is lowest or highest."""
+        ends = np.r_[eta.argmin(axis=1), eta.argmax(axis=1)]
+        return float(np.abs(self.tau(eta[:, ends])).max(initial=0))
+
     def tail_dependence(self, eta: Array, corner: tuple[int, ...]) -> Array:
         """Return each row's coefficient for one corner, 0 standing for low and 1 for high."""
         values = self.evaluate(
@@ -119,7 +130,7 @@ class Dependence:
                 f"The {self.family.name} copula is on its bound in most rows: the dependence is "
                 "stronger than it can reach. Use another family, such as 'frank'."
             )
-        elif one_sided and np.abs(self.tau(eta[:, :: 1 + len(values) // 200])).max() < 1e-3:
+        elif one_sided and self.peak(eta) < 1e-3:
             message = (
                 f"The {self.family.name} copula with rotation={requested} ended at independence; "
                 "the dependence may have the other sign. Use rotation='auto'."

@@ -23,11 +23,7 @@ from skcopula.gam.data import (
 )
 from skcopula.gam.predictors import fit_terms, make_designs, read_terms, rows_with_covariates
 from skcopula.gam.response import Response, draw_between
-from skcopula.smoothing import (
-    Design,
-    Smoothing,
-    to_values,
-)
+from skcopula.smoothing import Design, Smoothing, to_values
 
 
 class DistributionalGAM(BaseGAM):
@@ -91,7 +87,7 @@ class DistributionalGAM(BaseGAM):
         (target,) = read_responses(y, 1, len(frame), type(self).__name__)
         weights = row_weights(sample_weight, len(frame))
         kept = self._complete_rows(frame, target) & (weights > 0)
-        response, designs = self._set_up(frame, target, kept)
+        response, designs = self._set_up(frame, target, weights, kept)
         fit = response.fit(designs, weights[kept], self.smoothing)
         self._store(fit, fit.smoothing, fit.loglik, weights[kept])
         self._warn_unless_converged()
@@ -159,9 +155,8 @@ class DistributionalGAM(BaseGAM):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.estimator_type = "regressor"
-        tags.regressor_tags = RegressorTags(
-            poor_score=True
-        )  # the score is a log-likelihood, not R²
+        # The score is a log-likelihood, not R².
+        tags.regressor_tags = RegressorTags(poor_score=True)
         return tags
 
     @property
@@ -207,11 +202,11 @@ class DistributionalGAM(BaseGAM):
         return rows_with_covariates(self.terms_, frame) & ~np.isnan(target.values[:, 0])
 
     def _set_up(
-        self, frame: pd.DataFrame, target: Table, kept: Array
+        self, frame: pd.DataFrame, target: Table, weights: Array, kept: Array
     ) -> tuple[Response, list[Design]]:
         """Fit the bases to the kept rows, and return those rows' response and designs."""
         response, frame = self._response(frame, target, kept).take(kept), frame[kept]
-        self.terms_ = fit_terms(self.terms_, frame)
+        self.terms_ = fit_terms(self.terms_, frame, weights[kept])
         # Bernoulli rows are all masses, and any other distribution needs values to find its spread.
         exact = ~(response.from_zero | response.to_one)
         values = response.y if self.distribution_ == "bernoulli" else response.y[exact]

@@ -1,6 +1,7 @@
 """The joint fit of a copula and its two margins."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from skcopula._typing import Array
 from skcopula.families import Family
 from skcopula.gam.dependence import Dependence, Rotation, observe
 from skcopula.gam.predictors import linear_predictors
-from skcopula.gam.response import Response
+from skcopula.gam.response import Bounds, Response
 from skcopula.gam.start import CopulaStage
 from skcopula.smoothing import (
     Design,
@@ -21,6 +22,9 @@ from skcopula.smoothing import (
     max_steps,
     spans,
 )
+
+# A joint fit has run away if 1 − |τ| falls below this share of what the separate fits left.
+_RUNAWAY = 0.25
 
 
 class Part(NamedTuple):
@@ -57,46 +61,67 @@ def fit_jointly(
     Returns the rotated family, the fit, and for each part (the copula, then the margins) the place
     of its coefficients and its smoothing parameters.
     """
-    copula, *margins = parts
-    chooses = copula.fixed is None
-    criterion = str(copula.smoothing) if chooses else "reml"
-    fits, bounds = [], []
-    for j, response in enumerate(responses):
-        designs = margins[j].designs
-        own = not chooses or margins[j].fixed is not None
-        fits.append(response.fit(designs, weights, margins[j].smoothing if own else criterion))
-        if own:
-            margins[j] = Part(designs, fits[j].smoothing)
-        eta = linear_predictors(designs, fits[j].coef, len(weights))
-        bounds.append(response.bounds(response.logit(eta)))
+    copula = parts[0]
+    shared = str(copula.smoothing) if copula.fixed is None else None
+    criterion = shared or "reml"
+    margins, fits, bounds = zip(
+        *(_fit_margin(m, r, weights, shared) for m, r in zip(parts[1:], responses, strict=True)),
+        strict=True,
+    )
     dependence, coef, smoothing = Dependence(family, rotation or 0), np.empty(0), np.empty(0)
     if family.parameters:
         stage = CopulaStage(bounds, copula.frozen(), weights, criterion)
         dependence, first = stage.best(family, rotation)
         coef, smoothing = first.coef, first.smoothing
-    coefs = [coef, *(fit.coef for fit in fits)]
+    parts, coefs = [copula, *margins], [coef, *(fit.coef for fit in fits)]
     free = [
-        smoothing,
-        *(
-            f.smoothing[: None if m.fixed is None else 0]
-            for f, m in zip(fits, margins, strict=True)
-        ),
+        values if part.fixed is None else np.empty(0)
+        for part, values in zip(parts, [smoothing, *(fit.smoothing for fit in fits)], strict=True)
     ]
-    parameters = [*family.parameters, *(p for r in responses for p in r.distribution.parameters)]
-    fit = fit_penalized(
-        JointLikelihood(dependence, responses),
-        [design for part in (copula, *margins) for design in part.frozen()],
-        np.concatenate(coefs),
-        weights=weights,
-        smoothing=criterion,
-        smoothing_start=np.concatenate(free),
-        max_step=max_steps(parameters),
-    )
+    likelihood = JointLikelihood(dependence, responses)
+    fit = _climb(likelihood, parts, np.concatenate(coefs), np.concatenate(free), weights, criterion)
     smoothings = [
         fit.smoothing[span] if part.fixed is None else part.fixed
-        for part, span in zip((copula, *margins), spans(list(map(len, free))), strict=True)
+        for part, span in zip(parts, spans(list(map(len, free))), strict=True)
     ]
     return dependence, fit, spans(list(map(len, coefs))), smoothings
+
+
+def _fit_margin(
+    part: Part, response: Response, weights: Array, shared: str | None
+) -> tuple[Part, PenalizedFit, Bounds]:
+    """Fit a margin alone. Unless it follows the ``shared`` criterion, its smoothing is final."""
+    if shared is not None and part.fixed is None and part.smoothing in ("reml", shared):
+        fit = response.fit(part.designs, weights, shared)
+    else:
+        fit = response.fit(part.designs, weights, part.smoothing)
+        part = Part(part.designs, fit.smoothing)
+    eta = linear_predictors(part.designs, fit.coef, len(weights))
+    return part, fit, response.bounds(response.logit(eta))
+
+
+def _climb(
+    likelihood: "JointLikelihood",
+    parts: Sequence[Part],
+    start: Array,
+    smoothing: Array,
+    weights: Array,
+    criterion: str,
+) -> PenalizedFit:
+    """Maximise the joint likelihood from the coefficients and smoothing of the separate fits."""
+    designs = [design for part in parts for design in part.frozen()]
+    steps = max_steps(likelihood.parameters)
+    climb = partial(fit_penalized, likelihood, designs, start, weights=weights, max_step=steps)
+    fit = climb(smoothing=criterion, smoothing_start=smoothing)
+    before, after = (
+        1 - likelihood.dependence.peak(linear_predictors(parts[0].designs, coef, len(weights)))
+        for coef in (start, fit.coef)
+    )
+    # The likelihood has no upper bound: margins can bend until a few rows agree perfectly, and in
+    # small samples the criterion follows them there with ever less smoothing.
+    if len(smoothing) and (after < _RUNAWAY * before or not fit.converged):
+        return climb(smoothing=smoothing)
+    return fit
 
 
 class JointLikelihood:
@@ -110,6 +135,10 @@ class JointLikelihood:
         self.dependence = dependence
         self.responses = responses
         sizes = [len(response.distribution.parameters) for response in responses]
+        self.parameters = [
+            *dependence.family.parameters,
+            *(p for response in responses for p in response.distribution.parameters),
+        ]
         self.own, *self.margins = spans([len(dependence.family.parameters), *sizes])
 
     def __call__(self, eta: Array, rows: Rows) -> tuple[Array, Array, Array]:

@@ -59,11 +59,18 @@ def rows_with_covariates(terms: Terms, frame: pd.DataFrame) -> Array:
     return known
 
 
-def fit_terms(terms: Terms, frame: pd.DataFrame) -> Terms:
+def fit_terms(terms: Terms, frame: pd.DataFrame, weights: Array) -> Terms:
     """Fit each term's basis to complete rows, and check that there are enough of them."""
     _require_rows(len(frame), sum(1 + len(group) for group in terms.values()), "at least ")
     fitted = {name: [term.fit(term.read(frame)) for term in group] for name, group in terms.items()}
-    _require_rows(len(frame), sum(predictor_sizes(fitted)))
+    size = sum(predictor_sizes(fitted))
+    _require_rows(len(frame), size)
+    # Weights scaled to sum to 1 would have every curve smoothed away.
+    if weights.sum() <= size and any(t.penalty_.any() for group in fitted.values() for t in group):
+        raise ValueError(
+            f"sample_weight says how many times each row counts, and its sum of {weights.sum():g} "
+            f"is too few rows for {size} coefficients. Divide relative weights by their mean."
+        )
     return fitted
 
 

@@ -57,9 +57,10 @@ class PenalizedFit(NamedTuple):
         """The coefficients of each predictor."""
         return [self.coef[span] for span in self.spans]
 
-    def rank(self) -> tuple[bool, float]:
-        """Return a key that sorts fits by AIC, those that did not converge last."""
-        return not self.converged, 2 * float(self.edf.sum() - self.loglik)
+    @property
+    def aic(self) -> float:
+        """Akaike's criterion, with the effective degrees of freedom."""
+        return 2 * float(self.edf.sum() - self.loglik)
 
 
 def fit_penalized(
@@ -117,7 +118,7 @@ def fit_penalized(
         light = np.exp(WorkingModel(last, objective.penalties, objective.ridge).lowest)
         _, wiggly = maximise(last, _Smoother(objective, light, None))
         other, _ = maximise(wiggly, _Smoother(objective, "aic", light))
-        return min(fit, other, key=PenalizedFit.rank)
+        return min(fit, other, key=lambda each: (not each.converged, each.aic))
     return fit
 
 

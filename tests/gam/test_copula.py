@@ -130,6 +130,40 @@ def test_one_sided_family_changes_sign(name, rotation):
     assert "180° where τ > 0 and 90° where τ < 0" in repr(fitted.summary())
 
 
+@pytest.mark.parametrize("name", ["bb1", "bb6"])
+def test_sign_changes_where_one_of_two_parameters_is_idle(name):
+    X, Y = gamma_pair(500, seed=0)
+    fitted = gamma_model(family=name).fit(X, Y)
+    assert isinstance(fitted.rotation_, tuple)
+    assert np.sqrt(np.mean((fitted.predict_tau(X)["tau"] - wave(X["x"])) ** 2)) < 0.12
+
+
+@pytest.mark.parametrize("seed", [4, 35])
+def test_small_samples_do_not_run_to_perfect_dependence(seed):
+    """In these samples, a free choice of smoothing in the joint fit leads to |τ| = 1."""
+    X, Y = gamma_pair(60, seed, tau=lambda x: 0 * x + 0.3)
+    assert gamma_model().fit(X, Y).predict_tau(X)["tau"].abs().max() < 0.95
+
+
+def test_weights_count_rows():
+    X, Y = gamma_pair(300, seed=10)
+    weights = np.random.default_rng(0).integers(0, 4, 300)
+    rows = np.repeat(np.arange(300), weights)
+    weighted, repeated = (
+        gamma_model().fit(X, Y, weights),
+        gamma_model().fit(X.loc[rows], Y.loc[rows]),
+    )
+    assert_allclose(weighted.predict_tau(X), repeated.predict_tau(X), atol=1e-3)
+    with pytest.raises(ValueError, match="Divide relative weights"):
+        gamma_model().fit(X, Y, weights / weights.sum())
+
+
+def test_margin_keeps_its_own_criterion():
+    X, Y = gamma_pair(300, seed=11)
+    fitted = gamma_model().set_params(margin_1__smoothing="aic").fit(X, Y)
+    assert_allclose(fitted.margins_[1].smoothing_, fitted.margin_1.fit(X, Y["y2"]).smoothing_)
+
+
 def test_probabilities_match_the_normal_distribution():
     X, Y = gamma_pair(300, seed=6)
     fitted, X = CopulaGAM(NORMAL, NORMAL, terms=[Linear("x")]).fit(X, np.log(Y)), X[:1]
