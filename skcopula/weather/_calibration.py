@@ -11,7 +11,8 @@ from skcopula.weather._correlation import nearest_correlation, pairwise_covarian
 from skcopula.weather._span import Record, Span
 
 FEWEST_YEARS = 8
-_LEAST_SHARE = 0.7  # of a normal year's rain that must fall on observed days for a year to count
+# A year counts if its observed days normally bring this share of the best observed year's rain.
+_LEAST_SHARE = 0.75
 
 
 class Totals:
@@ -83,8 +84,7 @@ class Totals:
         """
         climate = self._daily_means(runs.mean(axis=0))
         normal = climate[:, self.month] * self.days
-        least = _LEAST_SHARE * 365 * climate.mean(axis=1, keepdims=True)
-        kinds = np.array([self._lacking(runs, normal, least, at) for at in self.year_firsts])
+        kinds = np.array([self._lacking(runs, normal, at) for at in self.year_firsts])
         # A calendar year has parts of two factors, so less of their variance reaches it.
         late = normal @ self.is_late / normal.sum(axis=1)
         reach = [np.ones_like(kinds[0]), np.outer(late, late) + np.outer(1 - late, 1 - late)]
@@ -95,12 +95,12 @@ class Totals:
         scale = np.outer(spread, spread)
         return spread, nearest_correlation(lacking / np.where(scale > 0, scale, np.nan))
 
-    def _lacking(self, runs: Array, normal: Array, least: Array, firsts: Array) -> Array:
+    def _lacking(self, runs: Array, normal: Array, firsts: Array) -> Array:
         """Return the relative covariance that simulated years lack; they begin at `firsts`."""
         by_year = partial(np.add.reduceat, indices=firsts, axis=-1)
         normal, weights = by_year(normal), by_year(self.weights * self.lengths)
         weights /= by_year(self.lengths)
-        usable = (normal > least) & (weights > 0)
+        usable = (normal > _LEAST_SHARE * normal.max(axis=1, keepdims=True)) & (weights > 0)
         usable &= usable.sum(axis=1, keepdims=True) >= FEWEST_YEARS
 
         def covariance(totals: Array) -> Array:

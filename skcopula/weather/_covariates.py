@@ -15,11 +15,12 @@ from skcopula.weather._span import split_years
 # Gives a row of covariates for each of some consecutive dates.
 Source: TypeAlias = Callable[[Array], Array]
 
+_LEAST_KNOWN = 0.7  # of a year that is resampled; the rest is interpolated
 _FARTHEST = 10  # recorded ranges by which a covariate may be extrapolated
 
 
 class DatedCovariates:
-    """A daily, monthly or yearly table, in which each value holds until the next step."""
+    """A daily, monthly or yearly table, in which each value holds for its whole step."""
 
     def __init__(self, covariates: Data, names: list[str] | None = None) -> None:
         frame = as_frame(covariates)
@@ -29,12 +30,15 @@ class DatedCovariates:
             labels = names  # a Series without a name
         require_names(self.names, labels)
         table = read_table(frame.iloc[:, [labels.index(name) for name in self.names]])
+        at_ends = table.require_dates("A table of covariates").is_month_end.all()
         table, self.step = on_full_calendar(table, "A table of covariates")
         self.values = table.values
         unit = "M" if self.step[0] == "M" else "D"
         if self.step[0] == "s":
             raise ValueError("Covariates must be daily or coarser. Resample them first.")
         self.start = table.require_dates("covariates").values[0].astype(f"M8[{unit}]")
+        if unit == "M" and at_ends:  # pandas dates the mean of a year or a quarter by its last day
+            self.start -= self.step[1] - 1
 
     def on(self, dates: Array) -> Array:
         """Return the values on some dates, with NaN where there are none."""
@@ -97,11 +101,12 @@ def held_values(covariates: Mapping[str, float], names: list[str], recorded: Arr
     return held
 
 
-def whole_years(dates: Array, year_start: int, usable: Array) -> Array:
-    """Return the first row and the length of each year whose days are all there and usable."""
+def whole_years(dates: Array, year_start: int, recorded: Array) -> Array:
+    """Return the first row and the length of each whole year with most of every covariate."""
     _, first_days, counts = split_years(dates, year_start)
     first_rows = np.cumsum(counts) - counts
-    whole = np.add.reduceat(usable.astype(int), first_rows) == np.diff(first_days).astype(int)
+    known = np.add.reduceat(~np.isnan(recorded), first_rows, dtype=int).min(axis=1)
+    whole = (counts == np.diff(first_days).astype(int)) & (known >= _LEAST_KNOWN * counts)
     return np.column_stack([first_rows, counts])[whole]
 
 
@@ -120,7 +125,8 @@ def resampled_source(
     if not weights.any():
         raise ValueError("The record has no whole year of covariates to resample. Pass some.")
     picks = rng.choice(candidates, len(covered), p=weights / weights.sum())
-    values = np.where(np.isnan(held), recorded, held)
+    bridged = pd.DataFrame(recorded).interpolate(limit_direction="both")
+    values = np.where(np.isnan(held), bridged, held)
 
     def source(dates: Array) -> Array:
         years, first_days, counts = split_years(dates, year_start)

@@ -22,7 +22,8 @@ def coefficient_table(sites: dict[Any, Site], scales: dict[str, float]) -> pd.Da
                 if name in shapes:
                     value = shapes[name].link.to_value(value)
                     error *= shapes[name].link.derivatives(value)[0]
-                rows[label, part, name] = np.array([value, error]) / scales.get(name, 1.0)
+                scale = scales.get(re.sub(r":(cos|sin)_1$", "", name), 1.0)
+                rows[label, part, name] = np.array([value, error]) / scale
     return _table(rows, ["estimate", "std_error"], len(sites))
 
 

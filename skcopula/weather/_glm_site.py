@@ -136,7 +136,8 @@ class Site:
         from skcopula.weather._glm_kernel import run_chain
 
         if self.settings.covariates:
-            shifts = self._slopes(self.settings.covariates) @ span.covariates.T
+            pairs = zip(self.settings.covariates, span.covariates.T, strict=True)
+            shifts = np.sum([self._effect(name)[:, span.day] * x for name, x in pairs], axis=0)
             hurdles, units = hurdles - shifts[0], units * np.exp(shifts[1])
         memory = max([self.settings.order, *self.settings.windows]) + 1
         series = np.empty((2, memory + len(span)))
@@ -152,17 +153,17 @@ class Site:
         """Return some coefficients, a row for each part; a term that was dropped has 0."""
         return np.array([[self.fitted[p]["coef"].get(n, 0.0) for n in names] for p in PARTS])
 
+    def _effect(self, term: str) -> Array:
+        """Return a term's coefficient on each day of the year, a row for each part."""
+        waves = self._slopes([f"{term}:{name}" for name in self._season])
+        return self._slopes([term]) + waves @ np.array(list(self._season.values()))
+
     @cached_property
     def _chain(self) -> tuple[Any, ...]:
         """The coefficients in the form that the recursion takes."""
-        names, basis = list(self._season), np.array(list(self._season.values()))
-
-        def effect(term: str) -> Array:
-            return self._slopes([term]) + self._slopes([f"{term}:{n}" for n in names]) @ basis
-
-        windows = self.settings.windows
+        effect, windows = self._effect, self.settings.windows
         slopes = [
-            self._slopes(names) @ basis,
+            self._slopes(list(self._season)) @ np.array(list(self._season.values())),
             effect("log_rain_1"),
             *(effect(f"wet_{window}d") / window for window in windows),
             *(effect(f"wet_{lag}") for lag in range(1, self.settings.order + 1)),
@@ -207,7 +208,7 @@ class Site:
                     return daily[name][rows]
                 if name in self._season:
                     return self._season[name][day]
-                term, wave = name.split(":")
+                term, wave = name.rsplit(":", 1)
                 return column(term) * column(wave)
 
             return rows, y[rows], column, terms

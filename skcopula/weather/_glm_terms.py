@@ -1,7 +1,6 @@
 """The terms of the rainfall GLMs, and their columns."""
 
 from collections.abc import Sequence
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,9 +9,11 @@ from scipy import ndimage
 from skcopula._calendar import harmonics
 from skcopula._input import check_choice, check_count
 from skcopula._typing import Array
+from skcopula.weather._settings import check_amount
 from skcopula.weather._span import DAY_FRACTIONS, DAY_MONTHS
 
 YESTERDAY = ("wet_1", "log_rain_1")
+_COVARIATE_WAVE_RIDGE = 50.0  # effects of a standardised covariate are of the order of 0.1
 
 
 class Term(NamedTuple):
@@ -44,18 +45,15 @@ class Settings(NamedTuple):
         check_choice("amounts", params["amounts"], ("mixed_exponential", "gamma", "exponential"))
         check_choice("criterion", params["criterion"], ("aic", "bic", "lrt", None))
         check_choice("amount_memory", params["amount_memory"], (True, False))
-        for name in ("threshold", "penalty"):
-            if not isinstance(params[name], Real) or not 0 <= params[name] < np.inf:
-                raise ValueError(f"{name} must be a number of at least 0; got {params[name]!r}.")
         settings = cls(
             params["amounts"],
             check_count("harmonics", params["harmonics"], 0),
             check_count("order", params["order"], 0),
             check_windows(params["windows"]),
             params["amount_memory"],
-            float(params["threshold"]),
+            check_amount("threshold", params["threshold"]),
             params["criterion"],
-            float(params["penalty"]),
+            check_amount("penalty", params["penalty"]),
             covariates,
         )
         names = [name for term in settings.occurrence_terms() for name in term.columns]
@@ -92,7 +90,12 @@ class Settings(NamedTuple):
         return terms
 
     def _covariate_terms(self) -> list[Term]:
-        return [Term(name, [name], optional=False) for name in self.covariates]
+        """Return the covariates, and a seasonal change in their effects if a test can drop it."""
+        terms, count = [], min(self.harmonics, 1) if self.criterion else 0
+        for name in self.covariates:
+            waves = _season_terms(f"{name}:", count, _COVARIATE_WAVE_RIDGE)
+            terms += [Term(name, [name], optional=False), *waves]
+        return terms
 
 
 def check_windows(windows: Any) -> list[int]:

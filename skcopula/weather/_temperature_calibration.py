@@ -12,12 +12,12 @@ _ALLOWED_MISS = 0.3  # °C in a month's mean
 
 
 def yearly_means(record: Record, series: Array) -> Array:
-    """Return each row's mean in each calendar year; NaN where under 70% of it is known."""
+    """Return each row's mean in each calendar year; NaN with under 70% of the best year's days."""
     _, _, counts = split_years(record.dates, 0)
     firsts = np.cumsum(counts) - counts
     known = np.add.reduceat(~np.isnan(series), firsts, axis=-1, dtype=float)
     totals = np.add.reduceat(np.nan_to_num(series), firsts, axis=-1)
-    return totals / np.where(known > 0.7 * 365, known, np.nan)
+    return totals / np.where(known > 0.7 * known.max(axis=-1, keepdims=True), known, np.nan)
 
 
 def anomalies(record: Record, runs: Array) -> Array:

@@ -87,6 +87,8 @@ class BaseGenerator(Saveable, BaseEstimator):
             data, covariates = _covariates.split_columns(data, list(covariates))
         if covariates is not None and not self._takes_covariates:
             raise ValueError(f"{who} takes no covariates. GLMRainfall and HMMRainfall do.")
+        if isinstance(data, np.ndarray) and data.ndim == 1:
+            data = data[:, None]  # so that the error asks for dates, and not for a second axis
         table = read_table(data, self, reset=True)
         line, dates, self.step_ = _records.place_rows(table, who, self._record_step)
         self.is_rain_ = self._rain_columns(table)
@@ -279,8 +281,9 @@ class BaseGenerator(Saveable, BaseEstimator):
 
     def _weigh_covariate_years(self, record: Record) -> None:
         if self.covariate_names_:
-            known = ~np.isnan(self.covariates_.sum(axis=1))
-            self.covariate_years_ = _covariates.whole_years(record.dates, self.year_start_, known)
+            self.covariate_years_ = _covariates.whole_years(
+                record.dates, self.year_start_, self.covariates_
+            )
             self.covariate_year_weights_ = np.array(
                 [record.weights[first : first + n].mean() for first, n in self.covariate_years_]
             )

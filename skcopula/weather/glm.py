@@ -54,7 +54,8 @@ class GLMRainfall(BaseGenerator):
         A day is wet if it has more rain than this, in mm. Other days are simulated as 0.
     criterion : {"aic", "bic", "lrt"} or None, default="aic"
         What a term's likelihood ratio must pass for it to stay: AIC, BIC or a test at 5%. None
-        keeps all terms. Covariates always stay.
+        keeps all terms. Covariates always stay; their effects vary with the season only if that
+        passes the criterion.
     penalty : float, default=1.0
         The strength of a weak ridge penalty, which steadies seasons with few wet days. 0 gives
         maximum likelihood.

@@ -145,6 +145,20 @@ def test_covariates_are_resampled_in_whole_years(rain, index):
     assert middle[middle.index.month == 1].nunique() == 9
 
 
+def test_gaps_in_covariates_are_bridged_when_years_are_resampled(rain, index):
+    with pytest.warns(UserWarning, match="'index' is missing"):
+        model = Echo().fit(rain, covariates=index["index"].mask(index["other"] == 3))
+    simulated = model.sample(100, random_state=0)
+    assert simulated.notna().all() and simulated.diff()[simulated.index.month == 3].max() < 0.1
+
+
+@pytest.mark.parametrize(("ends", "starts"), [("YE", "YS"), ("QE", "QS"), ("ME", "MS")])
+def test_a_covariate_may_be_dated_by_either_end_of_its_period(rain, index, ends, starts):
+    means = (index["index"].resample(rule).mean() for rule in (ends, starts))
+    one, other = (Echo().fit(rain, covariates=mean) for mean in means)
+    np.testing.assert_array_equal(one.covariates_, other.covariates_)
+
+
 def test_a_covariate_that_is_absent_later_is_named(rain, index):
     model = Echo().fit(rain, covariates=index)
     with pytest.raises(ValueError, match="'other'"):

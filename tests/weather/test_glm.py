@@ -75,6 +75,19 @@ def test_parameters_and_an_enso_effect_are_recovered():
         assert simulated.mean() == pytest.approx(expected.mean(), rel=0.06)
 
 
+def test_a_covariate_may_act_in_one_season_only():
+    days = pd.date_range("1950", "1989-12-31")
+    oni = pd.Series(3 * np.sin(np.arange(len(days)) / 200), days, name="oni")
+    winter = (1 + np.cos(2 * np.pi * days.day_of_year.to_numpy() / 365)) / 2
+    rain = markov_rain(40, log_scale=0.2 * winter * oni.to_numpy())
+    model = GLMRainfall("gamma", criterion="bic").fit(rain, covariates=oni)
+    found = model.coefficients_.loc["amount", "estimate"]
+    assert found[["oni", "oni:cos_1"]].tolist() == pytest.approx([0.1, 0.1], abs=0.03)
+    high, low = (model.sample(200, covariates={"oni": x}, random_state=0) for x in (2, -2))
+    ratio = high.groupby(high.index.month).mean() / low.groupby(low.index.month).mean()
+    assert np.log(ratio[[1, 7]]).tolist() == pytest.approx([0.8, 0], abs=0.2)
+
+
 def test_simulation_follows_the_fitted_regressions(fort_collins):
     options = {"harmonics": 2, "order": 3, "criterion": None, "calibrate": False, "threshold": 0.3}
     model = GLMRainfall(**options).fit(fort_collins)
@@ -134,6 +147,21 @@ def test_the_thresholds_hold_at_every_station(shared):
     table, pooled = study.study_rain(GLMRainfall(), paths, n_years=3000, held_out=False)
     assert not "".join(table["misses"])
     assert table[["annual_sd", "monthly_sd"]].median().min() >= 0.9 and pooled["droughts"] <= 0.08
+
+
+def test_wet_days_survive_rounding(fort_collins, default):
+    simulated = default.sample(500, random_state=0).round(1)
+    assert (simulated > 0).mean() == pytest.approx((fort_collins > 0).mean(), abs=0.004)
+
+
+def test_variance_between_years_is_found_through_heavy_gaps():
+    rng = np.random.default_rng(0)
+    rain = markov_rain(60)
+    rain *= rng.lognormal(0, 0.3, 60)[rain.index.year - 1950]
+    simulated = (
+        GLMRainfall().fit(rain.mask(rng.random(len(rain)) < 0.4)).sample(500, random_state=0)
+    )
+    assert study.compare_rain(rain, simulated)["annual_sd"] == pytest.approx(1, abs=0.2)
 
 
 def test_a_dry_july_stays_dry_and_a_missing_year_does_no_harm(rain):
@@ -217,6 +245,8 @@ def test_a_record_without_a_season_is_refused(rain):
 
 
 def test_unusable_records_are_explained(rain):
+    with pytest.raises(ValueError, match="dates"):
+        GLMRainfall().fit(rain.to_numpy())
     with pytest.raises(ValueError, match="same amount on every wet day"):
         GLMRainfall().fit(np.sign(rain))
     with pytest.warns(UserWarning, match="filled with zeros"):

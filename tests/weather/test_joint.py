@@ -78,6 +78,15 @@ def test_a_seasonal_copula_a_trend_and_the_density_are_recovered():
     assert model.score(record, covariates=year) - of_rain == pytest.approx(-entropy, abs=0.025)
 
 
+def test_a_trend_does_not_pass_for_persistence():
+    rain = markov_rain(30)
+    noise = signal.lfilter([0.8], [1, -0.6], np.random.default_rng(1).standard_normal(len(rain)))
+    record = rain.to_frame().assign(tmax=2 * noise + np.linspace(0, 6, len(rain)))
+    model = WeatherGenerator(rain_generator=QUICK, harmonics=1).fit(record)
+    simulated = model.sample(300, random_state=0)["tmax"]
+    assert simulated.diff().std() == pytest.approx(record["tmax"].diff().std(), rel=0.1)
+
+
 def test_gaps_column_order_and_other_units(record):
     gappy = record["1985":][["tmin", "prcp", "tmax"]]
     gappy = gappy.mask(np.random.default_rng(0).random(gappy.shape) < 0.05)
@@ -113,6 +122,7 @@ def test_bad_input_is_named(record):
         (WeatherGenerator("rain"), record, "no column 'rain'"),
         (WeatherGenerator(), record["prcp"], "GLMRainfall"),
         (WeatherGenerator(), record.assign(wind=record["tmax"]), "KNNWeather"),
+        (WeatherGenerator(), record.assign(tmin=10 + record["prcp"]), "high and low"),
         (WeatherGenerator(rain_generator="glm"), record, "rain_generator"),
         (WeatherGenerator(order=0), record, "order"),
         (WeatherGenerator(), record.assign(tmin=record["tmin"][:"1950-06"]), "'tmin'.*July"),
