@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, effective_n_jobs
 from sklearn import clone, config_context, get_config
 from sklearn.exceptions import FitFailedWarning
 from sklearn.pipeline import Pipeline
@@ -108,8 +108,10 @@ def fit_stations(
     if labels.empty:
         raise ValueError("data holds no stations.")
     job = _Job(clone(estimator), columns, y, describe, get_config())
+    # Batches spare messages; at a fiftieth of a worker's share, they leave none idle for long.
+    batch_size = min(1 + len(labels) // (50 * effective_n_jobs(n_jobs)), 8)
     # scikit-learn's Parallel would reset the warning filters under the other threads' feet.
-    parallel = Parallel(n_jobs=n_jobs, return_as="generator")
+    parallel = Parallel(n_jobs=n_jobs, batch_size=batch_size, return_as="generator")
     outcomes = parallel(delayed(job.run)(record) for record in records)
     models, rows = zip(*with_progress(outcomes, verbose, len(labels)), strict=True)
     results = _tabulate(rows, labels)
