@@ -29,6 +29,7 @@ from skcopula.gam.predictors import (
     rows_with_covariates,
 )
 from skcopula.gam.response import Bounds, draw_between
+from skcopula.gam.shapes import warn_on_bound
 from skcopula.smoothing import Smoothing
 
 _CORNERS = dict(zip(("LL", "LU", "UL", "UU"), product((0, 1), repeat=2), strict=True))
@@ -132,8 +133,9 @@ class CopulaGAM(BaseGAM):
             part = fit._replace(
                 coef=fit.coef[span], covariance=fit.covariance[span, span], edf=fit.edf[span]
             )
-            loglik = responses[j].loglik(linear_predictors(designs[j], part.coef, len(frame)))
-            margin._store(part, smoothings[j + 1], weights @ loglik, weights)
+            eta = linear_predictors(designs[j], part.coef, len(frame))
+            margin._store(part, smoothings[j + 1], weights @ responses[j].loglik(eta), weights)
+            warn_on_bound(margin._distribution, eta, margin.response_name_)
         self._warn_unless_converged()
         dependence.warn_at_limits(
             linear_predictors(parts[0].designs, self.coef_, len(frame)), rotation

@@ -21,8 +21,15 @@ from skcopula.gam.data import (
     repeat_rows,
     require_support,
 )
-from skcopula.gam.predictors import fit_terms, make_designs, read_terms, rows_with_covariates
+from skcopula.gam.predictors import (
+    fit_terms,
+    linear_predictors,
+    make_designs,
+    read_terms,
+    rows_with_covariates,
+)
 from skcopula.gam.response import Response, draw_between
+from skcopula.gam.shapes import warn_on_bound, with_shape_prior
 from skcopula.smoothing import Design, Smoothing, to_values
 
 
@@ -91,6 +98,8 @@ class DistributionalGAM(BaseGAM):
         fit = response.fit(designs, weights[kept], self.smoothing)
         self._store(fit, fit.smoothing, fit.loglik, weights[kept])
         self._warn_unless_converged()
+        eta = linear_predictors(designs, fit.coef, self.n_obs_)
+        warn_on_bound(self._distribution, eta, self.response_name_)
         return self
 
     def predict(self, X: Data) -> Array:
@@ -215,4 +224,4 @@ class DistributionalGAM(BaseGAM):
                 f"The response {self.response_name_!r} needs at least 2 different values in the "
                 "complete rows, besides dry and censored ones. Use more data."
             )
-        return response, make_designs(self.terms_, frame)
+        return response, with_shape_prior(self._distribution, make_designs(self.terms_, frame))

@@ -44,7 +44,9 @@ class Part(NamedTuple):
             return self.designs
         values = iter(self.fixed)
         return [
-            Design(design.matrix, ridge=sum(next(values) * d for d in design.penalties))
+            Design(
+                design.matrix, (), design.ridge + sum(next(values) * d for d in design.penalties)
+            )
             for design in self.designs
         ]
 

@@ -1,0 +1,42 @@
+"""Shape parameters on whose bounds the density gains a sharp edge.
+
+A curve can then be laid along the outermost values, so that in small samples the likelihood is
+highest for a wild curve and a shape on its bound.
+"""
+
+import warnings
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from skcopula._typing import Array
+from skcopula.distributions import Distribution
+from skcopula.smoothing import Design
+
+# The precision of a normal prior on each shape's intercept, which is 0 for a shape of 0.
+_PRECISION = {"xi": 4.0, "skewness": 1.0}
+# Beyond this, a predictor puts its shape within about 0.001 of a bound.
+_ON_BOUND = 7.0
+
+
+def with_shape_prior(distribution: Distribution, designs: list[Design]) -> list[Design]:
+    """Give such shapes a weak prior, if the model has any penalised term."""
+    if not any(design.penalties for design in designs):
+        return designs
+    precisions = [_PRECISION.get(parameter.name, 0.0) for parameter in distribution.parameters]
+    return [
+        design._replace(ridge=precision * np.eye(design.matrix.shape[1])[0])
+        for design, precision in zip(designs, precisions, strict=True)
+    ]
+
+
+def warn_on_bound(distribution: Distribution, eta: Array, response: str) -> None:
+    """Warn if such a shape ended on its bound in most rows."""
+    for parameter, predictor in zip(distribution.parameters, eta, strict=True):
+        if parameter.name in _PRECISION and np.median(np.abs(predictor)) > _ON_BOUND:
+            warnings.warn(
+                f"The {parameter.name} of {response!r} is on its bound, where the intervals do "
+                "not hold. Use more data, fewer terms, or another distribution.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
