@@ -152,23 +152,25 @@ class Chain:
         last = self.filters[-1]
         behind = self.steps[self.steps.index(last) + 1 :]
         empirical = len(behind) == 1 and isinstance(behind[0], EmpiricalCDF)
-        own_residuals = empirical and behind[0].tails is None
-        remap = self.record.zero_mass.any() and not own_residuals
+        # The filter's own map onto the recorded rain suits only its own residuals.
+        remap = self.record.zero_mass.any() and not (empirical and behind[0].tails is None)
         seasonal = any(map(is_seasonal, behind))
         # Evenly spaced probabilities keep noise out. Without seasons they can repeat.
         rng, n = np.random.default_rng(0), _LONG_RUN if remap and seasonal else _SHOCK_QUANTILES
         U = np.tile((rng.permutation(n)[None, :, None] + 0.5) / n, last.n_features_in_)
         dates = self.dates(self.record.first, n) if seasonal else None
         shocks = self.ascend(behind, U, dates)[0]
-        drift = last._drift(shocks.mean(axis=0))
-        run = (shocks if seasonal else shocks[rng.permutation(_LONG_RUN) % n]) if remap else None
+
+        def run(n_steps: int) -> Array:
+            return shocks if seasonal else shocks.take(rng.permutation(n_steps) % n, axis=0)
+
         scaler = next((step for step in self.outer if isinstance(step, SeasonalScaler)), None)
-        last, shape = last._calibrated(run, dates, scaler), None
+        arma = last._calibrated(run(_LONG_RUN) if remap else None, dates, scaler)
+        drift, shape = arma._drift(shocks.mean(axis=0)), None
         if self.record.shapes and empirical:
-            drive = shocks.take(rng.permutation(_SHAPE_RUN) % n, axis=0) + drift
-            shape = SeasonalShape(self.record.shapes, last.simulate(drive))
+            shape = SeasonalShape(self.record.shapes, arma.simulate(run(_SHAPE_RUN) + drift))
         ceiling = np.where(self.record.zero_mass & remap, shocks.max(axis=0), np.inf)
-        return Simulator(last, drift, ceiling, shape)
+        return Simulator(arma, drift, ceiling, shape)
 
     def on_paths(self, function: Callable[[Data], Data], values: Array, dates: Dates) -> Array:
         """Apply a function of rows to paths that share their dates."""
