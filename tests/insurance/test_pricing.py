@@ -118,7 +118,9 @@ def test_monte_carlo_error_is_the_spread_over_seeds():
 def test_the_default_is_an_ensemble_of_glms_on_the_rain():
     found = price(CROP, load_fort_collins()["1985":], n_years=1000, random_state=0)
     assert found.n_refits == 100 and type(found.generator.generator) is GLMRainfall
-    assert found.expected_payout == pytest.approx(found.burn_cost, abs=3 * found.burn_cost_error)
+    directly = CROP.payouts(found.generator.sample(2000, random_state=1))
+    error = np.hypot(directly.sem(), found.monte_carlo_error)
+    assert found.expected_payout == pytest.approx(directly.mean(), abs=3 * error)
     assert found.checks.passed and "passes the contract's checks" in str(found.summary())
     assert_array_equal(reloaded(found).payouts, found.payouts)
 
