@@ -3,8 +3,8 @@ Dependence through the year
 ===========================
 
 Kendall's τ between a day's rain and its highest temperature, as a smooth function of the time of
-year. Rain is zero-inflated gamma and temperature is normal; every parameter of both follows the
-seasons, and so does the Gaussian copula that joins them.
+year. Rain is zero-inflated gamma and temperature is skew-normal; every parameter of both follows
+the seasons, and so does the Gaussian copula that joins them.
 """
 
 import matplotlib.pyplot as plt
@@ -25,7 +25,9 @@ def main():
     rain = DistributionalGAM(
         "zero_inflated_gamma", {"mu": seasonal, "sigma": seasonal, "p_zero": seasonal}
     )
-    temperature = DistributionalGAM("normal", {"mu": seasonal, "sigma": seasonal})
+    temperature = DistributionalGAM(
+        "skew_normal", {"mu": seasonal, "sigma": seasonal, "skewness": seasonal}
+    )
     model = CopulaGAM(rain, temperature, terms=seasonal).fit(dates, record)
     constant = CopulaGAM(rain, temperature).fit(dates, record)
     print(model.summary())

@@ -11,7 +11,7 @@ from skcopula.distributions import get_distribution
     [
         ("gev", 50, 13, (2, -0.2)),
         ("generalised_pareto", 80, 38, (-0.1,)),
-        ("skew_normal", 100, 34, (1, 0.5)),
+        ("skew_normal", 100, 13, (1, 0.5)),
     ],
 )
 def test_a_line_stays_smooth_in_small_samples(name, n, seed, others):
