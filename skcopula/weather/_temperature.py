@@ -127,6 +127,10 @@ class Temperature:
         mean["season"][0] -= on_wet_days * wet_fraction
         return Temperature(self.fitted | {"mean": mean, "month_shifts": months})
 
+    def scaled(self, months: Array) -> "Temperature":
+        """Return the model with each month's spread multiplied by a factor."""
+        return Temperature(self.fitted | {"knots": self.fitted["knots"] * months[:, None]})
+
     def _moments(self, span: Span, drivers: Drivers) -> tuple[Array, Array]:
         log_sd = predict(self.fitted["sd"], span, drivers)
         mean = predict(self.fitted["mean"], span, drivers) + self.fitted["month_shifts"][span.month]

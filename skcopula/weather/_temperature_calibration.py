@@ -48,9 +48,27 @@ def slow_share(record: Record, recorded: Array, without: Array, with_most: Array
 
 def month_shifts(record: Record, misses: Array) -> Array:
     """Return the part of each month's mean miss that is too large to leave."""
-    weights = record.weights * ~np.isnan(misses)
-    totals, days = (np.bincount(record.month, weights * x, 12) for x in (np.nan_to_num(misses), 1))
-    return totals / days - (totals / days).clip(-_ALLOWED_MISS, _ALLOWED_MISS)
+    means = _monthly_means(record, misses)
+    return means - means.clip(-_ALLOWED_MISS, _ALLOWED_MISS)
+
+
+def month_scales(
+    record: Record, recorded: Array, without: Array, with_most: Array, share: float
+) -> Array:
+    """Return factors that give each month's days the record's variance, at a `slow_share`."""
+    target, low, high = (
+        _monthly_means(record, (runs**2).mean(axis=0))
+        - _monthly_means(record, runs.mean(axis=0)) ** 2
+        for runs in (recorded, without, with_most)
+    )
+    simulated = low + (high - low) * share / MOST_SLOW_SHARE
+    return np.sqrt((target / simulated).clip(0.7, 1.4))
+
+
+def _monthly_means(record: Record, values: Array) -> Array:
+    weights = record.weights * ~np.isnan(values)
+    totals, days = (np.bincount(record.month, weights * x, 12) for x in (np.nan_to_num(values), 1))
+    return totals / days
 
 
 def wet_dry_contrast(record: Record, runs: Array, wet: Array) -> float:

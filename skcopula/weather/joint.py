@@ -29,6 +29,7 @@ from skcopula.weather._temperature import (
 from skcopula.weather._temperature_calibration import (
     MOST_SLOW_SHARE,
     anomalies,
+    month_scales,
     month_shifts,
     slow_share,
     wet_dry_contrast,
@@ -144,7 +145,7 @@ class WeatherGenerator(BaseGenerator):
             self.loglik_ = float(np.nansum(record.weights * self._log_density(record)))
 
     def _calibrate(self, own: Record, wet: Array, n_years: int) -> None:
-        """Match the record's variance between years, wet–dry contrast and monthly means."""
+        """Match the record's variance between years, wet–dry contrast and monthly moments."""
         runs, wet_runs = self._pilot(own, n_years)
         recorded, simulated = anomalies(own, own.values.T[None]), anomalies(own, runs)
         shares, shifted = [], []
@@ -154,7 +155,9 @@ class WeatherGenerator(BaseGenerator):
             miss = wet_dry_contrast(own, recorded[:, j], wet)
             miss -= wet_dry_contrast(own, without, wet_runs + 0 * wet)
             months = month_shifts(own, recorded[0, j] - without.mean(axis=0))
-            shifted.append(Temperature(fit).shifted(miss, float(np.nanmean(wet)), months).fitted)
+            scales = month_scales(own, recorded[:, j], without, with_most, shares[j])
+            model = Temperature(fit).shifted(miss, float(np.nanmean(wet)), months).scaled(scales)
+            shifted.append(model.fitted)
         self.slow_shares_, self.temperatures_ = np.array(shares), shifted
 
     def _pilot(self, own: Record, n_years: int) -> tuple[Array, Array]:
