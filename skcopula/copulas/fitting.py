@@ -13,7 +13,7 @@ from skcopula.families.rotation import quietly
 
 # Tolerances on the log-likelihood: to compare fits, and to report one.
 ROUGH, FINE = 5e-4, 1e-8
-_COARSE = 0.5
+_COARSE = 0.5  # enough to find the way to a peak
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,13 +47,14 @@ def fit_copula(sample: Sample, family: Family, rotation: int = 0, tolerance: flo
         return Fit(copula, 0.0)
     tau = copula.sign * sample.rough_tau
     guesses = family.starts(tau if family.signed else max(tau, 0.0))
-    starts: list[tuple[Array, Array | None]] = [
-        (to_coordinates(family, guess), None) for guess in guesses
-    ]
-    if sample.coarse is not sample:
-        peaks = [_climb(sample.coarse, copula, x, None, _COARSE / sample.n_rows) for x, _ in starts]
-        starts = [(peak.ahead, peak.curvature) for peak in _promising(peaks, sample.n_rows)]
-    fits = (_finish(sample, copula, *start, tolerance) for start in starts)
+    peaks = _explore(sample, copula, guesses)
+    peaks += _explore(
+        sample, copula, family.restarts(*at_coordinates(copula, peaks[0].ahead).params)
+    )
+    fits = (
+        _finish(sample, copula, peak.ahead, peak.curvature, tolerance)
+        for peak in _promising(sample, copula, peaks)
+    )
     return max(fits, key=lambda fit: fit.loglik)
 
 
@@ -99,14 +100,30 @@ def _climb(
     return maximize(mean_loglik, x, search_box(copula.family), tolerance, curvature)
 
 
-def _promising(peaks: list[Peak], n_rows: int) -> list[Peak]:
-    """Drop the coarse searches that ended far below the best, or where an earlier one did."""
-    best = max(peak.value for peak in peaks)
-    peaks = [peak for peak in peaks if not peak.value < best - 20 / n_rows - 0.02 * abs(best)]
+def _explore(sample: Sample, copula: Copula, guesses: list[tuple]) -> list[Peak]:
+    """Climb roughly, on the coarse sample, from each guess."""
+    tolerance = _COARSE / sample.n_rows
     return [
+        _climb(sample.coarse, copula, to_coordinates(copula.family, guess), None, tolerance)
+        for guess in guesses
+    ]
+
+
+def _promising(sample: Sample, copula: Copula, peaks: list[Peak]) -> list[Peak]:
+    """Drop the searches that ended where an earlier one did, or far below the best."""
+    peaks = [
         peak
         for i, peak in enumerate(peaks)
         if all(np.abs(peak.ahead - other.ahead).max() > 0.05 for other in peaks[:i])
+    ]
+    if len(peaks) == 1:
+        return peaks
+    # All rows must judge: a spike on one heavy row of the coarse sample looks like a high peak.
+    logliks = [sample.loglik(at_coordinates(copula, peak.ahead)) for peak in peaks]
+    return [
+        peak
+        for peak, loglik in zip(peaks, logliks, strict=True)
+        if not loglik < np.nanmax(logliks) - 10
     ]
 
 

@@ -45,6 +45,10 @@ class Family(ABC):
     def starts(self, tau: float) -> list[tuple[float, ...]]:
         """Return rough parameters for a Kendall's tau, a set for each peak of the likelihood."""
 
+    def restarts(self, *params: Any, **_: Any) -> list[tuple[float, ...]]:
+        """Return further starts, if a search that ended at these values may have missed the top."""
+        return []
+
     def conditional_ppf(
         self, u: Probability, p: Probability, *params: Any, **_: Any
     ) -> Probability:

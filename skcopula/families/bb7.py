@@ -58,6 +58,8 @@ class BB7(Archimedean):
 
     def starts(self, tau: float) -> list[tuple[float, ...]]:
         odds = tau / (1 - tau)
-        if tau < 0.55:
-            return [(1 + 0.9 * odds, 1.1 * odds)]
-        return [(1 + 2 * odds, 0.5 * odds), (1 + 0.3 * odds, 1.6 * odds)]  # either tail may lead
+        return [(1 + 0.9 * odds, 1.1 * odds)]
+
+    def restarts(self, theta: float, delta: float) -> list[tuple[float, ...]]:
+        # Under strong dependence, Clayton's copula can be a lesser peak than one led by θ.
+        return [(1 + 2 * delta, delta / 2)] if theta < 1.2 and delta > 2 else []

@@ -73,6 +73,13 @@ def test_the_fit_is_the_maximum(family, n):
     assert fitted.bic(U) == pytest.approx(np.log(n) * len(start) - 2 * fitted.loglik_)
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_tawn_is_not_lured_by_a_spike(seed):
+    truth = known("tawn", theta=1.3, psi1=0.3, psi2=0.3)
+    U = truth.sample(5000, random_state=seed)
+    assert RotatedCopula("tawn", 0).fit(U).score(U) >= truth.score(U)
+
+
 def test_rows_on_the_edge_move_half_a_rank_inside():
     U = member("gumbel").sample(397, random_state=0)
     on_edge = RotatedCopula("gumbel").fit(np.vstack([U, [1, 1], [0, 0.4]]))
