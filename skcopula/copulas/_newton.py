@@ -77,7 +77,10 @@ def maximize(
     for _ in range(_MAX_ITERATIONS):
         x, gain = _newton_step(here, box, radius)
         # A long step for a small gain means a ridge, where the quadratic model sees only part.
-        enough = tolerance if max(map(abs, (x - here.x).tolist())) < reach else tolerance / 1000
+        length = max(map(abs, (x - here.x).tolist()))
+        enough = tolerance if length < reach else tolerance / 1000
+        if gain < enough and length < 5 * _STEP:  # so near that the model is as good as exact
+            return Peak(x, here.value + gain, here.curvature, True, x)
         if not gain >= enough:
             return Peak(here.x, here.value, here.curvature, gain < enough, x)  # NaN fails
         if updating and gain < 1000 * enough:

@@ -52,7 +52,13 @@ def fit_copula(sample: Sample, family: Family, rotation: int = 0, tolerance: flo
         sample, copula, family.restarts(*at_coordinates(copula, peaks[0].ahead).params)
     )
     fits = (
-        _finish(sample, copula, peak.ahead, peak.curvature, tolerance)
+        _finish(
+            sample,
+            copula,
+            peak.ahead,
+            None if sample.coarse is sample else peak.curvature,
+            tolerance,
+        )
         for peak in _promising(sample, copula, peaks)
     )
     return max(fits, key=lambda fit: fit.loglik)
@@ -72,7 +78,7 @@ def refit(sample: Sample, start: Fit, tolerance: float = FINE) -> Fit:
 def _finish(
     sample: Sample, copula: Copula, x: Array, curvature: Array | None, tolerance: float
 ) -> Fit:
-    peak = _climb(sample, copula, x, curvature, max(tolerance / sample.n_rows, 1e-12))
+    peak = _climb(sample, copula, x, curvature, _per_row(tolerance, sample))
     parameters, params = copula.family.parameters, []
     for parameter, place, *edges in zip(
         parameters, peak.x, *search_box(copula.family), strict=True
@@ -91,6 +97,11 @@ def _finish(
     )
 
 
+def _per_row(tolerance: float, sample: Sample) -> float:
+    """Scale a tolerance to the mean log-likelihood, no finer than rounding allows."""
+    return max(tolerance / max(sample.n_rows, sample.total_weight), 1e-12)
+
+
 def _climb(
     sample: Sample, copula: Copula, x: Array, curvature: Array | None, tolerance: float
 ) -> Peak:
@@ -102,7 +113,7 @@ def _climb(
 
 def _explore(sample: Sample, copula: Copula, guesses: list[tuple]) -> list[Peak]:
     """Climb roughly, on the coarse sample, from each guess."""
-    tolerance = _COARSE / sample.n_rows
+    tolerance = _per_row(_COARSE, sample)
     return [
         _climb(sample.coarse, copula, to_coordinates(copula.family, guess), None, tolerance)
         for guess in guesses

@@ -67,6 +67,10 @@ class BB8(Archimedean):
         odds = max(tau, 0.02) / (1 - tau)
         return [(1 + 1.7 * odds, 0.98), (2 + 10 * odds, min(0.6, 0.1 + 2 * odds))]
 
+    def restarts(self, theta: float, delta: float) -> list[tuple[float, ...]]:
+        # At θ = 1 every δ is independence, and another one may lead uphill.
+        return [(1.5, 0.05), (1.02, 1.0)] if theta < 1.01 else []
+
 
 def _shift(s: Array, theta: Any, delta: Any) -> Array:
     """Return log(t + j(δ))."""

@@ -13,6 +13,9 @@ from skcopula.families.probability import TINY, Probability
 from skcopula.families.rotation import Copula, quietly
 
 BLOCK_ROWS = 8192  # so that a formula's temporary arrays stay in the processor's cache
+# Until it has freed one large array, glibc hands such temporaries back to the system and faults
+# them in again at every evaluation, which makes fits up to half as slow again.
+np.empty(1 << 19)
 
 POINT, FROM_ZERO, TO_ONE, INNER = range(4)
 _NODES, _WEIGHTS = gauss_legendre(16)
