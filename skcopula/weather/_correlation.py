@@ -17,10 +17,14 @@ def pairwise_covariance(values: Array, weights: Array) -> Array:
 
 
 def pairwise_correlation(values: Array, weights: Array) -> Array:
-    """Return the correlations of `pairwise_covariance`, NaN for a pair that never overlaps."""
-    covariance = pairwise_covariance(values, weights)
-    spread = np.sqrt(np.maximum(covariance.diagonal(), 1e-300))
-    return covariance / np.outer(spread, spread)
+    """Return each pair's correlation over the rows that both have, and NaN if there are none."""
+    known = ~np.isnan(values)
+    filled, weighted = np.where(known, values, 0.0), known.T * weights
+    total, sums = weighted @ known, weighted @ filled
+    with np.errstate(invalid="ignore", divide="ignore"):
+        squares = weighted @ filled**2 - sums**2 / total
+        products = (filled.T * weights) @ filled - sums * sums.T / total
+        return np.where(squares * squares.T > 0, products / np.sqrt(squares * squares.T), np.nan)
 
 
 def nearest_correlation(matrix: Array) -> Array:

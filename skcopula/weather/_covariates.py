@@ -76,7 +76,9 @@ def require_names(needed: list[str], given: list[str]) -> None:
 
 def are_names(covariates: Data) -> bool:
     """Tell whether covariates are given as names of the record's own columns."""
-    return isinstance(covariates, list | tuple) and all(isinstance(c, str) for c in covariates)
+    return isinstance(covariates, str | list | tuple) and all(
+        isinstance(c, str) for c in covariates
+    )
 
 
 def split_columns(record: Data, names: list[str]) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -63,7 +63,7 @@ class BaseGenerator(Saveable, BaseEstimator):
             Dated values, rain in mm. NaN and absent dates are gaps.
         y : None
             Ignored.
-        covariates : Series, DataFrame or list of str, optional
+        covariates : Series, DataFrame, str or list of str, optional
             Dated daily, monthly or yearly values, or the names of the record's columns that hold
             them. Days without a value are left out, with a warning.
         sample_weight : array-like, optional
@@ -83,6 +83,8 @@ class BaseGenerator(Saveable, BaseEstimator):
     def _read_for_fit(self, data: Data, covariates: Data, sample_weight: Data) -> Record:
         """Return the checked record, and note its layout and its covariates."""
         who = type(self).__name__
+        if isinstance(covariates, str):
+            covariates = [covariates]
         if _covariates.are_names(covariates):
             data, covariates = _covariates.split_columns(data, list(covariates))
         if covariates is not None and not self._takes_covariates:

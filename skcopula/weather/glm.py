@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from skcopula._input import check_choice
+from skcopula._input import as_frame, check_choice
 from skcopula._random import as_generator
 from skcopula._summary import Summary
 from skcopula._typing import Array, Data, Seed
@@ -227,23 +227,27 @@ class GLMRainfall(BaseGenerator):
         Returns
         -------
         DataFrame
-            The same rows, with observed values as they were.
+            The same rows and the sites' columns, with observed values as they were.
         """
         check_is_fitted(self)
         check_choice("method", method, ("mean", "draw"))
         if len(self.sites_) == 1:
             raise ValueError("impute needs neighbours. Fit a record with a column for each site.")
-        table = self._read_table(record)
+        table = self._read_table(
+            as_frame(record).drop(columns=self.covariate_names_, errors="ignore")
+        )
         line, dates, _ = place_rows(table, "impute", self.step_)
         day = Span(dates, self.step_, self.year_start_, np.empty(0)).day[line.positions]
-        filled = table.values.copy()
-        rows = np.flatnonzero(np.isnan(filled).any(axis=1))
+        filled, by_date = table.values.copy(), np.argsort(line.positions)
+        rows = by_date[np.isnan(filled[by_date]).any(axis=1)]
+        gappy = filled[rows]
         threshold, draw = self.settings_["threshold"], method == "draw"
-        field = LatentField(self._sites, day[rows], excess_over(filled[rows], threshold))
+        field = LatentField(self._sites, day[rows], excess_over(gappy, threshold))
         found = field.fill(
             self.latent_correlation_, draw, as_generator(random_state if draw else 0)
         )
-        filled.T[np.isnan(filled.T)] = found
+        gappy.T[np.isnan(gappy.T)] = found
+        filled[rows] = gappy
         return table.wrap(filled)
 
     def _log_density(self, record: Record) -> Array:

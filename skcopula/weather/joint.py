@@ -171,10 +171,10 @@ class WeatherGenerator(BaseGenerator):
         slow = slow / np.std(slow, axis=(0, 2))[:, None]
         ends = np.outer([0, MOST_SLOW_SHARE], np.ones(len(own.names)))
         runs = [
-            [self._values(own, blend(*scores, end), of_run) for end in ends]
-            for of_run, *scores in zip(drivers, fast, slow, strict=True)
+            [self._values(own, blend(fast[k], slow[k], end), drivers[k]) for end in ends]
+            for k in range(len(draws))
         ]
-        return np.array(runs), np.array([of_run["wet_0"][0] for of_run in drivers])
+        return np.array(runs), np.array([run["wet_0"][0] for run in drivers])
 
     @cached_property
     def _memory(self) -> Memory:

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from skcopula.weather import BootstrapEnsemble, GLMRainfall
+from skcopula.weather._correlation import pairwise_correlation
 from tests.benchmarks import study_generators as study
 from tests.helpers import reloaded
 
@@ -35,6 +36,12 @@ def test_sites_correlate_as_in_the_record(record, model):
     assert reloaded(model).sample(random_state=0).equals(model.sample(random_state=0))
 
 
+def test_a_pair_of_sites_is_compared_on_the_days_that_both_have(record):
+    uneven = record.assign(a=record["a"] * np.linspace(0.2, 3, len(record)), b=record["b"][:"2002"])
+    found = pairwise_correlation(uneven.to_numpy(), np.ones(len(uneven)))
+    np.testing.assert_allclose(found, uneven.corr())
+
+
 def test_refits_keep_the_sites_together(record):
     ensemble = BootstrapEnsemble(GLMRainfall.textbook(0), 3, random_state=0).fit(record[["a", "b"]])
     simulated = ensemble.sample(60, random_state=0)
@@ -62,6 +69,9 @@ def test_impute_at_the_edges(record, model):
     complete = record.dropna()
     assert model.impute(complete).equals(complete)
     np.testing.assert_allclose(model.impute(record[:400] * np.nan).mean(), record.mean(), rtol=0.2)
+    assert model.impute(record[::-1])[::-1].equals(model.impute(record))
+    table = record[["a", "b"]].assign(year=record.index.year)
+    assert GLMRainfall.textbook(0).fit(table, covariates="year").impute(table).notna().all().all()
     with pytest.raises(ValueError, match="method"):
         model.impute(record, "median")
     with pytest.raises(ValueError, match="neighbours"):
