@@ -27,7 +27,7 @@ def plot_dry_years(ax, rain, simulations):
         ax.ecdf(annual_totals(simulated), label=name)
     ax.set(xlabel="Rain in a year (mm)", ylabel="Share of years with less", yscale="log")
     ax.set_ylim(0.003, 1.1)
-    ax.legend()
+    ax.legend(loc="lower right")
 
 
 def plot_year(ax, weather):
