@@ -6,7 +6,7 @@ Fit every rainfall generator to one record, and put their checks side by side.
 """
 
 import pandas as pd
-from _common import load_record, make_parser, save
+from _common import exit_on_bad_data, load_record, make_parser, save
 
 from skcopula.plotting import plot_checks, plot_states
 from skcopula.weather import (
@@ -18,7 +18,8 @@ from skcopula.weather import (
 )
 
 
-def main():
+@exit_on_bad_data()
+def main() -> None:
     """Fit, check and draw."""
     args = make_parser(__doc__).parse_args()
     rain = load_record(args, columns=["prcp"])["prcp"]

@@ -7,7 +7,7 @@ one season of five, and its price comes with its uncertainty and with checks of 
 
 import matplotlib.pyplot as plt
 import pandas as pd
-from _common import load_record, make_parser, save
+from _common import exit_on_bad_data, load_record, make_parser, save
 
 from skcopula.insurance import IndexContract, Phase, price, solve_triggers
 from skcopula.plotting import plot_checks, plot_payout_distribution, plot_payout_function
@@ -17,6 +17,8 @@ from skcopula.weather import check_simulation
 def draft_contract(rain: pd.Series) -> IndexContract:
     """Open the window as the wettest four months begin, and scale the terms to their rain."""
     monthly = 30 * rain.groupby(rain.index.month).mean()
+    if monthly.count() < 12 or not monthly.any():
+        raise ValueError("A price needs several years of daily rain, observed in every month.")
     following = {
         month: monthly[[(month + k - 1) % 12 + 1 for k in range(4)]] for month in monthly.index
     }
@@ -31,6 +33,7 @@ def draft_contract(rain: pd.Series) -> IndexContract:
     )
 
 
+@exit_on_bad_data()
 def main() -> None:
     """Draft a contract, solve for its triggers, and report the price and the checks."""
     args = make_parser(__doc__).parse_args()

@@ -34,6 +34,7 @@ def whole_years(record: pd.Series) -> pd.DataFrame:
     return years[years["count"] >= 0.95 * years["count"].max()]
 
 
+@exit_on_bad_data()
 def main() -> None:
     """Compare two margins with the record, then simulate years and report their extremes."""
     parser = make_parser(__doc__)
@@ -42,14 +43,13 @@ def main() -> None:
     name = args.column
     record = load_record(args, columns=[name])[name]
 
-    with exit_on_bad_data():
-        margins = {
-            "One distribution": ParametricCDF("skew_normal", method="moments").fit(record),
-            "Seasonal": ParametricCDF("skew_normal", seasonal=True, method="moments").fit(record),
-        }
-        model = make_copula_pipeline(SeasonalScaler(), ARMAFilter((2, 1)), EmpiricalCDF("gpd"))
-        model.fit(record)
-        extremes = model.simulate_extremes(n_paths=1000, n_refits=50, random_state=0)
+    margins = {
+        "One distribution": ParametricCDF("skew_normal", method="moments").fit(record),
+        "Seasonal": ParametricCDF("skew_normal", seasonal=True, method="moments").fit(record),
+    }
+    model = make_copula_pipeline(SeasonalScaler(), ARMAFilter((2, 1)), EmpiricalCDF("gpd"))
+    model.fit(record)
+    extremes = model.simulate_extremes(n_paths=1000, n_refits=50, random_state=0)
 
     draws = {label: m.sample(1_000_000, random_state=0)[name] for label, m in margins.items()}
     table = {label: describe(x, record) for label, x in {"Record": record, **draws}.items()}

@@ -9,13 +9,14 @@ the seasons, and so does the Gaussian copula that joins them.
 
 import matplotlib.pyplot as plt
 import pandas as pd
-from _common import load_record, make_parser, save
+from _common import exit_on_bad_data, load_record, make_parser, save
 
 from skcopula import CopulaGAM, DistributionalGAM, Seasonal
 from skcopula.plotting import plot_residual_qq, plot_smooths, plot_tau
 
 
-def main():
+@exit_on_bad_data()
+def main() -> None:
     """Fit the model, print it and save its figures."""
     args = make_parser(__doc__).parse_args()
     record = load_record(args, columns=["prcp", "tmax"])
