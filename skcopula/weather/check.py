@@ -28,7 +28,7 @@ def check_simulation(
     contract: Contract | Mapping[Any, Contract] | None = None,
     *,
     covariates: Data = None,
-    wet_threshold: float = 0.0,
+    wet_threshold: float | None = None,
     n_simulations: int = 500,
     random_state: Seed = None,
     n_jobs: int | None = None,
@@ -52,8 +52,9 @@ def check_simulation(
         Dated values, such as an ENSO index, or the record's columns that hold them. Monthly
         anomalies are correlated with each, which shows a signal that the generator misses. The
         generator's own covariates are taken from here too if present, and otherwise from its fit.
-    wet_threshold : float, default=0.0
-        A day is wet if it has more rain than this, in mm.
+    wet_threshold : float, optional
+        A day is wet if it has more rain than this, in mm. By default the generator's own
+        ``threshold``, or else 0.
     n_simulations : int, default=500
         The number of simulated records; at least 40, or nothing could fail.
     random_state : int, Generator or RandomState, optional
@@ -67,7 +68,6 @@ def check_simulation(
         With ``table``, ``failures``, ``passed`` and ``summary()``.
     """
     check_count("n_simulations", n_simulations, minimum=40)
-    check_amount("wet_threshold", wet_threshold)
     seeds = spawn_seeds(random_state, n_simulations)
     if are_names(covariates):
         record, covariates = split_columns(record, list(covariates))
@@ -75,6 +75,9 @@ def check_simulation(
         generator = clone(generator).fit(record)
     members = members_of(generator)
     model, given = members[0], None if covariates is None else DatedCovariates(covariates)
+    if wet_threshold is None:
+        wet_threshold = getattr(getattr(model, "rain_generator_", model), "threshold", 0.0)
+    wet_threshold = check_amount("wet_threshold", wet_threshold)
     drivers = own_covariates(model, covariates)
     observed = model._read(own_columns(model, record), drivers)[0]
 

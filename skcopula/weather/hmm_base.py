@@ -9,6 +9,7 @@ from scipy.special import expit
 
 from skcopula._typing import Array, Data
 from skcopula.weather._calibration import Totals, yearly_factors
+from skcopula.weather._glm_site import excess_over
 from skcopula.weather._span import Record, Span
 from skcopula.weather.base import BaseGenerator
 from skcopula.weather.hmm_days import Days, compress, day_terms
@@ -59,7 +60,7 @@ class BaseHMM(BaseGenerator):
         return pd.DataFrame(probabilities, table.index).rename_axis(columns="state")
 
     def _log_density(self, record: Record) -> Array:
-        surprises = (record.values > self.threshold) & self.rainless_months_[record.month]
+        surprises = (self._excess(record) > 0) & self.rainless_months_[record.month]
         logs = self._infer(record).log_density
         logs += np.log(_RAIN_IN_A_RAINLESS_MONTH) * surprises.sum(axis=1)
         return np.where(np.isnan(record.values).all(axis=1), np.nan, logs)
@@ -79,7 +80,7 @@ class BaseHMM(BaseGenerator):
 
     def _excess(self, record: Record) -> Array:
         """Return the rain above the threshold, or 1 for any if amounts are not modelled."""
-        excess = np.maximum(record.values - self.threshold, 0)
+        excess = excess_over(record.values, self.threshold)
         excess[record.weights == 0] = np.nan
         return excess if self.amounts else np.sign(excess)
 

@@ -212,3 +212,11 @@ def test_an_ensemble_is_checked_with_its_parameter_uncertainty():
         check(g, rain).simulated.std(axis=1) for g in (ensemble, ensemble.estimator_)
     )
     assert np.median(with_it / without) > 1.05
+
+
+def test_wet_days_are_counted_at_the_threshold_of_the_generator():
+    rain = load_fort_collins()["prcp"]["1990":]
+    result = check_simulation(GLMRainfall(threshold=1.0), rain, n_simulations=40, random_state=0)
+    observed = result.table.set_index("statistic")["observed"]
+    assert observed["fraction, all year"] == pytest.approx((rain > 1).mean())
+    assert "wet days" not in result.failures
