@@ -3,7 +3,7 @@
 import numpy as np
 
 from skcopula._calendar import DAILY, infer_step, on_full_calendar
-from skcopula._input import Table, read_table
+from skcopula._input import Table, as_frame, read_table
 from skcopula._typing import Data
 
 _WHO = "A contract"
@@ -11,11 +11,8 @@ _WHO = "A contract"
 
 def read_rain(data: Data) -> Table:
     """Return daily rain on a full calendar: the column "prcp", or else every column."""
-    table = read_table(data)
+    table = read_table(_rain_columns(data))
     dates = table.require_dates(_WHO)
-    if "prcp" in table.names and table.columns is not None:
-        position = [table.names.index("prcp")]
-        table = Table(table.values[:, position], table.columns[position], table.index)
     if np.fmin.reduce(table.values, axis=None) < 0:
         row, site = np.argwhere(table.values < 0)[0]
         raise ValueError(
@@ -30,3 +27,19 @@ def read_rain(data: Data) -> Table:
         return on_full_calendar(table, _WHO, DAILY)[0]
     table = on_full_calendar(table, _WHO)[0]
     return read_table(table.wrap(table.values).resample("D").sum(min_count=86_400 // count))
+
+
+def _rain_columns(data: Data) -> Data:
+    if not hasattr(data, "columns"):
+        return data
+    frame = as_frame(data)
+    labels = frame.columns.astype(str).str.lower()
+    if "prcp" in labels:
+        return frame.loc[:, labels == "prcp"]
+    # Where it never freezes, nothing but its name tells a temperature from a site's rain.
+    if temperatures := frame.columns[labels.isin(["tmax", "tmin", "tavg"])].tolist():
+        raise ValueError(
+            f"Column {temperatures[0]!r} is a temperature, not a site to insure. Pass only rain, "
+            'or name its column "prcp".'
+        )
+    return frame

@@ -19,7 +19,7 @@ def summarise(quote: "Quote") -> Summary:
         _premium(quote),
         _verdict(quote),
         ("Expected payout", _expectation(quote)),
-        _uncertainty(quote),
+        _uncertainty(quote) + _usual_burn_costs(quote),
         ("Distribution", _distribution(quote)),
         ("One policy at each site", _sites(quote)) if len(quote.contracts) > 1 else "",
         _basis(quote),
@@ -77,6 +77,18 @@ def _uncertainty(quote: "Quote") -> str:
     return (
         f"Errors are standard errors. With parameter uncertainty from {quote.n_refits} refits, "
         f"the 90% interval is {lower} to {upper}."
+    )
+
+
+def _usual_burn_costs(quote: "Quote") -> str:
+    """Say how far chance moves a burn cost; its own error is too small if payouts were few."""
+    table = quote.checks.table
+    band = table.loc[table["statistic"] == "mean payout", ["lower", "upper"]].to_numpy()
+    if len(quote.contracts) > 1 or not band.size:
+        return ""
+    lower, upper = map(_amount, sum(quote.policies.values()) * band[0])
+    return (
+        f"\nOf simulated records as long as this one, 95% have a burn cost of {lower} to {upper}."
     )
 
 

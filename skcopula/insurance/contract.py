@@ -69,10 +69,12 @@ class IndexContract(Saveable):
 
     @property
     def limit(self) -> float:
-        """The contract's maximum: `max_payout`, or else the sum of the phases' maxima."""
+        """The most that a season pays: `max_payout`, or else the most that the other terms give."""
         if self.max_payout is not None:
             return float(self.max_payout)
-        return float(sum(phase.max_payout for phase in self.phases))
+        return float(
+            max(sum(phase.max_payout for phase in self.phases), self.no_sowing_payout or 0)
+        )
 
     def payouts(self, rain: Data) -> pd.Series | pd.DataFrame:
         """Return each season's payout.

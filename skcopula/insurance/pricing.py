@@ -13,12 +13,12 @@ from sklearn.frozen import FrozenEstimator
 from skcopula._input import Table, as_frame, check_count, has_zero_mass, read_table
 from skcopula._memory import check_size
 from skcopula._random import spawn_seeds
-from skcopula._typing import Data, Seed
+from skcopula._typing import Array, Data, Seed
 from skcopula.insurance._rain import read_rain
 from skcopula.insurance._simulation import DatedScenario, SeasonSimulator
 from skcopula.insurance.contract import IndexContract
 from skcopula.insurance.quote import Quote, check_loading
-from skcopula.weather._covariates import are_names, split_columns
+from skcopula.weather._covariates import DatedCovariates, are_names, split_columns
 from skcopula.weather._settings import check_amount
 from skcopula.weather.check import (
     column_names,
@@ -94,9 +94,8 @@ def price(
         raise ValueError("n_refits must be 0, or at least 2 for the refits to be compared.")
     check_loading(loading, risk_level)
     generator = GLMRainfall() if generator is None else generator
-    record, covariates, rain = _read(record, covariates, generator)
-    if given is not None and covariates is None:
-        raise ValueError("given needs a model with covariates: pass their record in covariates=.")
+    frame, covariates, rain = _read(record, covariates, generator)
+    _check_given(given, covariates)
     assert rain.columns is not None
     sites = column_names(rain.columns)
     contracts = contracts_by_site(contract, sites)
@@ -105,12 +104,14 @@ def price(
 
     fit_seed, seed, check_seed = spawn_seeds(random_state, 3)
     options: dict[str, Any] = {"n_jobs": n_jobs, "verbose": verbose}
+    record = record if isinstance(record, pd.Series) else frame  # a Series is sampled as one
     generator = _fit(generator, record, covariates, n_refits, fit_seed, options)
     members = members_of(generator)
+    _check_model(members[0], covariates, np.asarray(rain.index))
     if not (given is None or isinstance(given, Mapping)):
         given = DatedScenario(given, members[0].covariate_names_, contracts.values())
 
-    simulator = SeasonSimulator(column_names(record.columns), contracts, given)
+    simulator = SeasonSimulator(column_names(frame.columns), contracts, given)
     n_seasons = max(n_years, _least_seasons(rain, len(members)))
     simulated = usual = simulator.run(members, n_seasons, seed, **options)
     if given is not None:  # the record holds all kinds of year, and is checked against those
@@ -152,11 +153,8 @@ def _read(record: Data, covariates: Data, generator: Any) -> tuple[pd.DataFrame,
         covariates = own_covariates(model) if covariates is None else covariates
     single = getattr(generator, "generator", generator)
     if hasattr(single, "rain"):  # it models other variables too, and knows which is which
-        return (
-            record,
-            covariates,
-            read_rain(record.loc[:, single._rain_columns(read_table(record))]),
-        )
+        is_rain = single._rain_columns(read_table(record))
+        return record, covariates, read_rain(record.loc[:, is_rain])
     rain = read_rain(record)
     like_rain = np.array([has_zero_mass(column) for column in rain.values.T])
     if like_rain.any() and not like_rain.all():
@@ -165,6 +163,32 @@ def _read(record: Data, covariates: Data, generator: Any) -> tuple[pd.DataFrame,
             'insure. Leave it out, or name the column of rain "prcp".'
         )
     return record if is_fitted(generator) else record[rain.columns], covariates, rain
+
+
+def _check_given(given: Data, covariates: Data) -> None:
+    if given is not None and covariates is None:
+        raise ValueError("given needs a model with covariates: pass their record in covariates=.")
+    if np.isscalar(given) or isinstance(given, list | tuple):
+        raise ValueError(f'given must be a dict like {{"oni": 1.5}}, or dated; got {given!r}.')
+
+
+def _check_model(model: Any, covariates: Data, days: Array) -> None:
+    """Refuse a fitted generator whose price would not be the one that was asked for."""
+    if getattr(getattr(model, "rain_generator_", model), "amounts", "any") is None:
+        raise ValueError("With amounts=None the generator gives no rain in mm. Choose amounts.")
+    if covariates is None:
+        return
+    if not model.covariate_names_:
+        raise ValueError("The generator was fitted without covariates. Pass an unfitted one.")
+    passed, fitted = (
+        DatedCovariates(values, model.covariate_names_).on(days)
+        for values in (covariates, own_covariates(model))
+    )
+    if not (np.isclose(passed, fitted) | np.isnan(fitted)).all():
+        raise ValueError(
+            "covariates differ from those that the generator was fitted with. To price a season "
+            "in which they are known, pass them as given=."
+        )
 
 
 def _fit(

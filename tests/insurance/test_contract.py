@@ -254,3 +254,16 @@ def test_bad_input(build, message):
 
 def test_a_contract_reloads():
     assert reloaded(CONTRACT) == CONTRACT
+
+
+def test_other_columns_of_a_station_are_not_taken_for_sites():
+    rain = worked_season()
+    station = pd.DataFrame({"STATION": "Niamey", "PRCP": rain, "TMAX": 35.0})
+    assert_series_equal(CONTRACT.payouts(station), CONTRACT.payouts(rain))
+    with pytest.raises(ValueError, match="'tmax' is a temperature"):
+        CONTRACT.payouts(pd.DataFrame({"rain": rain, "tmax": 35.0}))
+
+
+def test_the_limit_covers_a_larger_payout_for_no_sowing():
+    contract = replace(CONTRACT, no_sowing_payout=400)
+    assert contract.limit == contract.payouts(dry_record()).item() == 400

@@ -1,3 +1,4 @@
+import re
 import tracemalloc
 from dataclasses import replace
 
@@ -11,7 +12,13 @@ from sklearn.frozen import FrozenEstimator
 
 from skcopula.datasets import load_fort_collins
 from skcopula.insurance import IndexContract, Phase, price, solve_triggers
-from skcopula.weather import BootstrapEnsemble, GLMRainfall, WeatherGenerator, check_simulation
+from skcopula.weather import (
+    BootstrapEnsemble,
+    GLMRainfall,
+    HMMRainfall,
+    WeatherGenerator,
+    check_simulation,
+)
 from skcopula.weather.base import BaseGenerator
 from tests.helpers import reloaded
 
@@ -289,3 +296,42 @@ def test_memory_holds_seasons_and_never_all_the_days():
 def test_bad_input(quote, call, message):
     with pytest.raises(ValueError, match=message):
         call(quote)
+
+
+def test_covariates_that_a_fitted_generator_would_ignore_are_refused():
+    rain = normal_record(10)
+    oni = pd.Series(np.arange(10) % 2, pd.date_range("1961", periods=10, freq="YS"), name="oni")
+    fitted, options = NormalYears().fit(rain, covariates=oni), {"n_refits": 0, "random_state": 0}
+    quote = price(MAY, rain, fitted, covariates=oni, **options)
+    assert quote.expected_payout == price(MAY, rain, fitted, **options).expected_payout
+    with pytest.raises(ValueError, match="pass them as given="):
+        price(MAY, rain, fitted, covariates=oni + 1, **options)
+    with pytest.raises(ValueError, match="pass them as given="):
+        price(MAY, rain, fitted, covariates=oni["1962":"1964"], **options)
+    early = NormalYears().fit(rain[:"1965"], covariates=oni)
+    assert price(MAY, rain["1966":], early, covariates=oni["1966":], **options).n_missing == 0
+    with pytest.raises(ValueError, match="fitted without covariates"):
+        price(MAY, rain, NormalYears().fit(rain), covariates=oni, **options)
+    with pytest.raises(ValueError, match="given must be a dict"):
+        price(MAY, rain, fitted, given=1.5, **options)
+
+
+def test_a_generator_of_occurrence_alone_is_refused():
+    rain = load_fort_collins()["prcp"]["1997":]
+    with pytest.raises(ValueError, match="amounts=None"):
+        price(CROP, rain, HMMRainfall(1, amounts=None, harmonics=0), n_refits=0)
+
+
+@pytest.mark.parametrize("name", ["prcp", None])
+def test_the_generator_of_a_quote_samples_in_the_shape_of_the_record(name):
+    quote = price(MAY, normal_record(10).rename(name), NormalYears(), n_refits=0)
+    assert isinstance(quote.generator.sample(), pd.Series)
+    assert quote.generator.sample().name == name
+
+
+def test_the_summary_gives_the_range_of_burn_costs():
+    options = {"n_refits": 0, "policies": {"prcp": 10}, "random_state": 0}
+    quote = price(MAY, normal_record(100), NormalYears(), **options)
+    lower, upper = re.search(r"burn cost of (\S+) to (\S+)\.\n", str(quote.summary())).groups()
+    expected = stats.norm(quote.expected_payout, quote.payouts.std() / 10).interval(0.95)
+    assert_allclose([float(lower), float(upper)], expected, rtol=0.1)
