@@ -1,6 +1,6 @@
 """Exact maximum likelihood for the ARMA models of one series, over a grid of orders."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 
@@ -9,8 +9,9 @@ from scipy.linalg import solve_toeplitz
 from scipy.linalg.lapack import dposv
 
 from skcopula._typing import Array
+from skcopula.filters._dual import N_SLOPES
 from skcopula.filters._kalman import linearise
-from skcopula.filters._process import Order, Process, largest_root, state_size
+from skcopula.filters._process import Order, largest_root, state_size
 
 _MAX_ITERATIONS = 200
 _TOLERANCE = 1e-5  # of the gain in log-likelihood that a further step promises
@@ -37,7 +38,9 @@ class Series:
     def __init__(self, column: Array) -> None:
         seen = np.flatnonzero(~np.isnan(column))
         self.n_obs, self.centre, self.scale = len(seen), column[seen].mean(), column[seen].std()
-        self.values = (column[seen[0] : seen[-1] + 1] - self.centre) / self.scale
+        values = (column[seen[0] : seen[-1] + 1] - self.centre) / self.scale
+        # On a flat likelihood even the last digits, which depend on the units, can steer a search.
+        self.values = values.round(9)
         self.gaps = np.flatnonzero(np.isnan(self.values))
 
     def loglik(self, fit: Fit) -> float:
@@ -71,17 +74,14 @@ class Series:
             nested, added = smaller[p, q - 1], p + q
             if p and smaller[p - 1, q].loss < nested.loss:
                 nested, added = smaller[p - 1, q], p
-            starts.insert(0, np.insert(nested.params, added, 0.0))
+            starts.insert(0, np.array([*nested.params[:added], 0.0, *nested.params[added:]]))
         for start in starts:
             best = min(
                 best,
                 likelihood.minimise(start, best),
                 key=lambda fit: fit.loss + self.handicap(fit),
             )
-        process = Process.from_vector(best.params, order)
-        if largest_root(process.ma) > 1:
-            best.params[1 + p :] = _invertible(process.ma)
-        return best
+        return replace(best, params=likelihood.invertible(best.params))
 
     @cached_property
     def _rough_shocks(self) -> tuple[Array, Array]:
@@ -114,12 +114,6 @@ def _stable(coefficients: Array) -> Array:
     return coefficients * shrink ** np.arange(1, len(coefficients) + 1)
 
 
-def _invertible(ma: Array) -> Array:
-    """Reflect inverse roots into the unit circle, which leaves the likelihood as it is."""
-    roots = np.roots([1.0, *ma])
-    return np.poly(roots / np.maximum(np.abs(roots), 1) ** 2).real[1:]
-
-
 class Likelihood:
     """The negative log-likelihood of one order, with the shock variance profiled out.
 
@@ -131,20 +125,32 @@ class Likelihood:
         p, q = order
         r = state_size(order)
         self.series, self.p, self.shape = series, p, (0,) * r
-        self.model = np.zeros(1 + 2 * r)
         self.free = np.array([*range(1 + p), *range(1 + r, 1 + r + q)])
-        self.work = np.empty((p + q + 3, len(series.values)))
+        blocks = -(-len(self.free) // N_SLOPES)
+        self.size = blocks * N_SLOPES
+        # Each parameter has the slope 1 along itself.
+        self.seeds = np.zeros((blocks, 1 + 2 * r, 1 + N_SLOPES))
+        for i, entry in enumerate(self.free):
+            self.seeds[i // N_SLOPES, entry, 1 + i % N_SLOPES] = 1
+        self.work = np.empty((blocks, len(series.values), 1 + N_SLOPES))
 
-    def __call__(self, params: Array, ceiling: float = np.inf) -> tuple[float, Array, Array]:
-        """Return the loss, its gradient and its curvature; a loss over `ceiling` is infinite."""
-        k = len(params)
-        gradient, curvature = np.zeros(k), np.zeros((k, k))
-        self.model[self.free] = params
+    def __call__(self, params: Array) -> tuple[float, Array, Array]:
+        """Return the loss, its gradient and its curvature; the loss of a unit root is infinite."""
+        k, derivatives = len(params), np.zeros((1 + self.size, self.size))
         values, gaps = self.series.values, self.series.gaps
         loss = linearise(
-            self.shape, self.model, self.free, values, gaps, ceiling, self.work, gradient, curvature
+            self.shape, params, self.free, values, gaps, self.seeds, self.work, derivatives
         )
-        return loss, gradient, curvature
+        return loss, derivatives[0, :k], derivatives[1 : 1 + k, :k]
+
+    def invertible(self, params: Array, slack: float = 0.0) -> Array:
+        """Reflect the MA inverse roots into the unit circle, which leaves the loss as it is."""
+        others, ma = params[: 1 + self.p], params[1 + self.p :]
+        if largest_root(ma) <= 1 + slack:
+            return params
+        roots = np.roots([1.0, *ma])
+        ma = np.poly(roots / np.maximum(np.abs(roots), 1) ** 2).real[1:]
+        return np.concatenate([others, ma])
 
     def minimise(self, params: Array, rival: Fit | None = None) -> Fit:
         """Descend by damped Gauss–Newton steps, giving way to a `rival` at the same optimum."""
@@ -152,22 +158,25 @@ class Likelihood:
         if loss == np.inf:
             return Fit(params, loss, False)
         identity, damping = np.eye(len(params)), 1e-7 * self.series.n_obs
-        for _ in range(_MAX_ITERATIONS):
+        for count in range(1, _MAX_ITERATIONS + 1):
+            # Outside the circle the filter never settles, and a root may drift off to infinity.
+            if not count % 8 and (inside := self.invertible(params, 0.002)) is not params:
+                params, (loss, gradient, hessian) = inside, self(inside)
             _, step, singular = dposv(hessian + damping * identity, -gradient)
             if singular:
                 damping *= 100
                 continue
             promised = 0.5 * (damping * step - gradient) @ step
             if promised < _TOLERANCE:
-                return Fit(params, loss, largest_root(-params[1 : 1 + self.p]) < _UNIT_ROOT)
-            if rival and _heads_for(rival, params + step, loss, promised):
+                return Fit(params, loss, not self._on_unit_root(params))
+            if rival and _heads_for(rival, params + step, loss):
                 return rival
-            new_loss, new_gradient, curvature = self(params + step, loss)
-            if new_loss == np.inf:
+            new_loss, new_gradient, curvature = self(params + step)
+            if new_loss >= loss:
                 damping = max(4 * damping, promised / (step @ step))
                 continue
             gain, change = loss - new_loss, new_gradient - gradient
-            damping *= 0.1 if gain > 0.75 * promised else 1 if gain > 0.25 * promised else 3
+            damping *= 0.3 if gain > 0.75 * promised else 1 if gain > 0.25 * promised else 3
             if gain < 0.3 and change @ step > 0:
                 # Gauss–Newton crawls near an optimum that leaves large residuals; BFGS does not.
                 expected = hessian @ step
@@ -175,6 +184,14 @@ class Likelihood:
                 curvature -= expected[:, None] * (expected / (expected @ step))
             params, loss, gradient, hessian = params + step, new_loss, new_gradient, curvature
         return Fit(params, loss, False)
+
+    def _on_unit_root(self, params: Array) -> bool:
+        """Tell whether an AR root is at its limit, unless as a fixed cycle.
+
+        There an MA root all but cancels it, and the loss is level on the way to the limit.
+        """
+        ar, ma = params[1 : 1 + self.p], params[1 + self.p :]
+        return largest_root(-ar) > _UNIT_ROOT and abs(largest_root(ma) - 1) > 0.01
 
     def std_errors(self, params: Array) -> Array:
         """Return standard errors from the observed information, or else from Gauss–Newton's."""
@@ -193,9 +210,5 @@ class Likelihood:
         return np.linalg.norm(axes, axis=1)
 
 
-def _heads_for(rival: Fit, target: Array, loss: float, promised: float) -> bool:
-    return bool(
-        promised < 0.5
-        and rival.loss <= loss < rival.loss + promised + 0.05
-        and np.abs(target - rival.params).max() < 0.03
-    )
+def _heads_for(rival: Fit, target: Array, loss: float) -> bool:
+    return rival.loss <= loss < rival.loss + 5 and bool(np.abs(target - rival.params).max() < 0.05)

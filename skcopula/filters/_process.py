@@ -1,9 +1,11 @@
 """One column's ARMA process: filtering, its inverse, and simulation."""
 
 from dataclasses import dataclass
+from math import hypot
 from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
+from scipy.linalg.lapack import dgeev
 
 from skcopula._typing import Array
 
@@ -20,7 +22,12 @@ def state_size(order: Order) -> int:
 
 def largest_root(coefficients: Array) -> float:
     """Return the largest modulus among the inverse roots of 1 + c1 z + c2 z² + ..."""
-    return float(np.abs(np.roots([1.0, *coefficients])).max(initial=0.0))
+    if not len(coefficients):
+        return 0.0
+    companion = np.eye(len(coefficients), k=-1)
+    companion[0] = -coefficients
+    real, imaginary, *_ = dgeev(companion, compute_vl=0, compute_vr=0)  # np.roots is far slower
+    return max(map(hypot, real.tolist(), imaginary.tolist()))
 
 
 class Filtered(NamedTuple):
@@ -69,7 +76,7 @@ class Process:
         from skcopula.filters._kalman import stationary_state
 
         state = self.mean_state()
-        stationary_state(self.model, state)
+        stationary_state((0,) * state.shape[1], self.model, state)
         return state
 
     def run(self, series: Array, state: Array | None = None, invert: bool = False) -> Filtered:

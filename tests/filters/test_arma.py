@@ -14,6 +14,7 @@ from statsmodels.tsa.arima_process import arma_acovf
 
 from skcopula import ARMAFilter
 from skcopula.datasets import load_fort_collins
+from skcopula.filters._arma_fit import Likelihood, Series
 from tests.helpers import read_dated, reloaded
 
 
@@ -115,6 +116,24 @@ def test_units_change_neither_orders_nor_coefficients(change, weather):
     assert plain.orders_ == changed.orders_
     for ours, theirs in zip(plain.params_, changed.params_, strict=True):
         assert_allclose(vector(ours)[1:-1], vector(theirs)[1:-1], atol=1e-4)
+
+
+def test_units_do_not_steer_the_search_along_a_fixed_cycle():
+    X = arma(2000, ar=(0.6,), ma=()).round(1)
+    X["x"] += (8 * np.sin(np.arange(2000) / 20)).round(1)
+    first, *others = (ARMAFilter().fit(x) for x in (X, X * 1e6, X + 273.15))
+    for other in others:
+        assert other.orders_ == first.orders_ and other.converged_
+        assert_allclose(vector(other.params_[0])[1:-1], vector(first.params_[0])[1:-1], atol=1e-9)
+
+
+@pytest.mark.parametrize("order", [(2, 1), (5, 4)])
+def test_the_gradient_is_that_of_the_likelihood(order):
+    likelihood = Likelihood(Series(with_gaps(arma(300))["x"].to_numpy()), order)
+    params = np.random.default_rng(0).uniform(-0.2, 0.2, 1 + sum(order))
+    steps = 1e-6 * np.eye(len(params))
+    slopes = [(likelihood(params + h)[0] - likelihood(params - h)[0]) / 2e-6 for h in steps]
+    assert_allclose(likelihood(params)[1], slopes, atol=1e-5)
 
 
 def test_inverse_undoes_transform_and_keeps_dry_days_dry(weather):
