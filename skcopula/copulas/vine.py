@@ -35,7 +35,8 @@ class VineCopula(FittedVine):
     ----------
     families : sequence or "all"
         As for `CopulaSelector`. The default is its six families and independence.
-    criterion : {"aic", "bic"}, default="aic"
+    criterion : {"aic", "bic", "cv"}, default="aic"
+        "cv" is the held-out likelihood of five blocks of consecutive rows.
     ties : {"auto", "points", "intervals"}, default="auto"
         As for `RotatedCopula`. Intervals are carried through all the trees.
     truncation : int, optional
@@ -80,7 +81,7 @@ class VineCopula(FittedVine):
 
     def fit(self, U: Data, y: Any = None, sample_weight: Data = None, widths: Data = None) -> Self:
         """Choose the trees and their copulas. The arguments are those of `RotatedCopula.fit`."""
-        check_choice("criterion", self.criterion, ("aic", "bic"))
+        check_choice("criterion", self.criterion, ("aic", "bic", "cv"))
         check_choice("ties", self.ties, TIES)
         select = partial(best_copula, read_families(self.families), self.criterion)
         table = read_probabilities(U, self, reset=True)

@@ -1,10 +1,11 @@
 """The choice of one pair's copula, where only the winner matters."""
 
 import numpy as np
+from sklearn.model_selection import KFold
 
 from skcopula.copulas.fitting import ROUGH, Fit, fit_copula, refit
 from skcopula.copulas.sample import Sample
-from skcopula.copulas.selection import Request, list_candidates
+from skcopula.copulas.selection import Request, held_out_logliks, list_candidates
 
 _FIRST_PASS = 0.02  # tolerance of the log-likelihood
 _CLOSE = 0.5  # losers within this much of the winner's log-likelihood are refined with it
@@ -13,6 +14,10 @@ _MARGIN = 0.25
 
 def best_copula(requests: list[Request], criterion: str, sample: Sample) -> Fit:
     """Return the winner among `CopulaSelector`'s candidates, without finishing the losers' fits."""
+    candidates = list_candidates(requests, sample.sign)
+    if criterion == "cv":
+        totals = held_out_logliks(sample, candidates, KFold().split(sample.lower))
+        return fit_copula(sample, *max(totals, key=totals.__getitem__), ROUGH)
     charge = 1.0 if criterion == "aic" else np.log(sample.total_weight) / 2
 
     def merit(fit: Fit) -> float:
@@ -20,7 +25,6 @@ def best_copula(requests: list[Request], criterion: str, sample: Sample) -> Fit:
 
     fits: dict[tuple[str, int], Fit] = {}
     best = -np.inf
-    candidates = list_candidates(requests, sample.sign)
     for family, rotation in sorted(candidates, key=lambda candidate: len(candidate[0].parameters)):
         if _ceiling(family.name, rotation, fits) - charge * len(family.parameters) >= best:
             fit = fits[family.name, rotation] = fit_copula(sample, family, rotation, _FIRST_PASS)

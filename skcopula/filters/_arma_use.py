@@ -49,9 +49,9 @@ class FittedARMA(BaseFilter):
         """
         table = self._read(X)
         residuals, _ = self._filter(table)
-        for j in np.flatnonzero(self.zero_mass_):
+        for j in self._columns_with_mass():
             # In a long dry spell residuals settle on one value; rounding must not rank them.
-            dry = self._processes[j].shock_holding(0.0)
+            dry = self._processes[j].shock_holding(np.nanmin(self._record[:, j]))
             residuals[np.abs(residuals[:, j] - dry) < 1e-11 * abs(dry), j] = dry
         return table.wrap(residuals)
 

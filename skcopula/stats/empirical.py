@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
 
 from skcopula._input import read_table
 from skcopula._typing import Array, Data
@@ -98,6 +99,12 @@ def tail_concentration(X: Data, levels: Any = None) -> pd.DataFrame:
         raise ValueError(f"A level must be a share of the rows, between 0 and 1; got {levels!r}.")
     points = np.vstack([np.column_stack([u, v]) for u in (q, 1 - q) for v in (q, 1 - q)])
     if isinstance(X, BaseEstimator):
+        if not hasattr(X, "cdf"):
+            raise ValueError(
+                f"tail_concentration takes data or a bivariate copula; got {type(X).__name__}. "
+                "Of a pipeline, pass the last step; of a vine, two columns of its draws."
+            )
+        check_is_fitted(X)
         below = _interpolate(X.cdf, [masses[:, 1:] for masses in X.masses_], points)
     else:
         below = empirical_copula(_pair(X), points)

@@ -257,3 +257,13 @@ def test_a_pair_gets_the_selectors_winner(criterion, theta):
         model = VineCopula([*DEFAULT_FAMILIES, "joe"], criterion).fit(U)
         selector = CopulaSelector(model.families, criterion).fit(U)
         assert model.aic(U) == pytest.approx(selector.aic(U), abs=0.01)
+
+
+def test_held_out_likelihood_chooses_pairs_as_the_selector_does():
+    U = RotatedCopula.from_params("clayton", rotation=90, theta=2).sample(300, random_state=0)
+    U = np.column_stack([U, np.random.default_rng(1).random(300)])
+    families = ["independence", "gaussian", "clayton", "gumbel"]
+    first_tree = VineCopula(families, "cv").fit(U).edges_.query("tree == 1")
+    for edge in first_tree.itertuples():
+        pair = CopulaSelector(families, "cv").fit(U[:, [int(edge.first[1]), int(edge.second[1])]])
+        assert (edge.family, edge.rotation) == (pair.family_, pair.rotation_)

@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.stats import rankdata
 
-from skcopula import EmpiricalCDF, RotatedCopula
+from skcopula import EmpiricalCDF, RotatedCopula, VineCopula
 from skcopula.stats import (
     chi_plot_points,
     empirical_copula,
@@ -89,3 +89,11 @@ def test_chi_is_the_correlation_of_a_two_by_two_table():
 def test_bad_input_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    ("model", "message"), [(VineCopula(), "two columns of its draws"), (RotatedCopula(), "fitted")]
+)
+def test_tail_concentration_needs_a_fitted_pair(model, message):
+    with pytest.raises(ValueError, match=message):
+        tail_concentration(model)
