@@ -11,6 +11,7 @@ from skcopula.weather._correlation import nearest_correlation, pairwise_covarian
 from skcopula.weather._span import Record, Span
 
 FEWEST_YEARS = 8
+_MOST_STRETCH = 0.6
 # A year counts if its observed days normally bring this share of the best observed year's rain.
 _LEAST_SHARE = 0.75
 
@@ -73,8 +74,37 @@ class Totals:
         allowed[days < 28 * FEWEST_YEARS] = np.inf
         wanted = simulated.clip(recorded - allowed, recorded + allowed)
         level = (recorded * days).sum(axis=1) / (wanted * days).sum(axis=1)
-        factors = np.divide(wanted, simulated, out=np.ones_like(wanted), where=simulated > 0)
+        # A month that was dry in every run may not be so in a longer one.
+        rainy = 1.0 * ((recorded > 0) | (days == 0))
+        factors = np.divide(wanted, simulated, out=rainy, where=simulated > 0)
         return factors * level[:, None]
+
+    def tail_stretch(self, recorded: Array, runs: Array, heavy: Array) -> Array:
+        """Return by what share each site's rain above `heavy` must grow, as a column.
+
+        The mean of a year's wettest day, relative to the mean rain, is brought up to one standard
+        error below the record's. The rain is daily, of shape (sites, days) or (runs, sites, days).
+        """
+        firsts = self.year_firsts[1]
+        days = np.add.reduceat(self.days, firsts, axis=1)
+        usable = days > _LEAST_SHARE * days.max(axis=1, keepdims=True)
+        weights = usable * self.weights[firsts]
+
+        def wettest(rain: Array) -> Array:
+            return np.maximum.reduceat(rain * self.known, self.firsts[firsts], axis=-1)
+
+        def mean(years: Array) -> Array:
+            return (years * weights).sum(axis=1) / np.maximum(weights.sum(axis=1), 1e-9)
+
+        n_years, maxima = np.count_nonzero(weights, axis=1), wettest(recorded)
+        error = np.sqrt(mean((maxima - mean(maxima)[:, None]) ** 2) / np.maximum(n_years, 1))
+        wanted = (mean(maxima) - error) / (self.observed @ self.weights)
+        miss, gain = (
+            mean(wettest(rain).mean(axis=0)) - wanted * (self.of(rain.mean(axis=0)) @ self.weights)
+            for rain in (runs, np.maximum(runs - heavy, 0))
+        )
+        stretch = -miss / np.where((gain > 0) & (n_years >= FEWEST_YEARS), gain, np.inf)
+        return stretch.clip(0, _MOST_STRETCH)[:, None]
 
     def missing_variance(self, runs: Array) -> tuple[Array, Array]:
         """Return the sd of each site's log yearly factor, and the factors' correlations.

@@ -49,7 +49,8 @@ class GLMRainfall(BaseGenerator):
     calibrate : bool, default=True
         Whether factors on the simulated amounts supply what the daily model lacks: the record's
         mean, monthly means within two standard errors, and variance between years. Drizzle is
-        also raised to the least recorded amount. None of this is part of the likelihood.
+        also raised to the least recorded amount, and a tail that is too short is stretched. None
+        of this is part of the likelihood.
     threshold : float, default=0.0
         A day is wet if it has more rain than this, in mm. Other days are simulated as 0.
     criterion : {"aic", "bic", "lrt"} or None, default="aic"
@@ -75,6 +76,8 @@ class GLMRainfall(BaseGenerator):
     monthly_factors_ : ndarray of shape (n_sites, 12)
     yearly_sd_ : ndarray of shape (n_sites,)
         The standard deviation of the yearly factor's logarithm.
+    tail_stretch_ : ndarray of shape (n_sites, 1)
+        The share by which rain beyond the wet days' 95% quantile is increased.
     field_correlations_ : ndarray of shape (2, n_sites, n_sites)
         The correlations of the fields for occurrence and for amounts.
     """
@@ -139,17 +142,17 @@ class GLMRainfall(BaseGenerator):
             )
         self.monthly_factors_ = np.ones((n_sites, 12))
         self.yearly_sd_, self.yearly_correlation_ = np.zeros(n_sites), np.eye(n_sites)
-        self.least_excess_ = np.zeros((n_sites, 1))
+        self.least_excess_, self.heavy_excess_, self.tail_stretch_ = np.zeros((3, n_sites, 1))
         if self.calibrate:
-            self.least_excess_[:, 0] = np.min(excess, axis=0, initial=np.inf, where=excess > 0)
             totals = Totals(record, excess)
+            self._size_tails(record, excess, totals, rng)
             runs, wet_days = self._pilot(record, totals, _PILOT_YEARS, rng)
             totals.check_wet_days(wet_days, record.names)
             self.monthly_factors_ = totals.monthly_factors(runs)
             self._size_yearly_factor(totals, runs)
 
     def _refit(self, record: Record) -> None:
-        """Keep the terms and the monthly factors, and estimate the rest again."""
+        """Keep the terms, the tails and the monthly factors, and estimate the rest again."""
         excess, rng = excess_over(record.values, self.settings_["threshold"]), pilot_rng(record)
         self._keep([site.refit(record, x) for site, x in zip(self._sites, excess.T, strict=True)])
         if len(self.sites_) > 1:
@@ -174,6 +177,21 @@ class GLMRainfall(BaseGenerator):
                 stacklevel=4,
             )
 
+    def _size_tails(
+        self, record: Record, excess: Array, totals: Totals, rng: np.random.Generator
+    ) -> None:
+        wet = np.where(excess > 0, excess, np.nan).T
+        self.least_excess_, self.heavy_excess_ = np.nanquantile(wet, [0, 0.95], 1, keepdims=True)
+        n_runs = 1 + 365 * _PILOT_YEARS // (8 * len(record))
+        rain, _ = self._network.simulate(record.repeated(n_runs), None, rng)
+        runs = rain.reshape(len(rain), n_runs, -1).swapaxes(0, 1)
+        self.tail_stretch_ = totals.tail_stretch(np.nan_to_num(wet), runs, self.heavy_excess_)
+
+    def _draw(self, span: Span, pasts: Any, rng: np.random.Generator) -> tuple[Array, Any]:
+        """Return the regressions' rain with its tail stretched, and the pasts to go on from."""
+        rain, pasts = self._network.simulate(span, pasts, rng)
+        return rain + self.tail_stretch_ * np.maximum(rain - self.heavy_excess_, 0), pasts
+
     def _pilot(
         self, record: Record, totals: Totals, n_years: int, rng: np.random.Generator
     ) -> Array:
@@ -181,7 +199,7 @@ class GLMRainfall(BaseGenerator):
         n_runs = 365 * n_years // (len(record) * min(len(self.sites_), 3))
         runs, pasts = [], None
         for _ in range(max(n_runs, 4)):
-            rain, pasts = self._network.simulate(record, pasts, rng)
+            rain, pasts = self._draw(record, pasts, rng)
             runs.append([totals.of(raise_drizzle(rain, self.least_excess_)), totals.of(rain > 0)])
         return np.swapaxes(runs, 0, 1)
 
@@ -199,7 +217,7 @@ class GLMRainfall(BaseGenerator):
 
     def _simulate(self, span: Span, state: Any, rng: np.random.Generator) -> tuple[Array, Any]:
         pasts, year = state or (None, None)
-        rain, pasts = self._network.simulate(span, pasts, rng)
+        rain, pasts = self._draw(span, pasts, rng)
         factors, year = yearly_factors(span, self.yearly_sd_, self.yearly_correlation_, year, rng)
         monthly = self.monthly_factors_[:, DAY_MONTHS]
         rain *= factors

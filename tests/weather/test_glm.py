@@ -149,6 +149,15 @@ def test_the_thresholds_hold_at_every_station(shared):
     assert table[["annual_sd", "monthly_sd"]].median().min() >= 0.9 and pooled["droughts"] <= 0.08
 
 
+def test_a_short_tail_is_stretched():
+    rain = markov_rain(40) ** 1.3
+    model = GLMRainfall("exponential").fit(rain)
+    row = study.compare_rain(rain, model.sample(500, random_state=0))
+    assert row["annual_max"] > 0.72 and row["mean"] == pytest.approx(1, abs=0.03)
+    plain = GLMRainfall("exponential", calibrate=False).fit(rain).sample(500, random_state=0)
+    assert row["annual_max"] > 1.15 * study.compare_rain(rain, plain)["annual_max"]
+
+
 def test_wet_days_survive_rounding(fort_collins, default):
     simulated = default.sample(500, random_state=0).round(1)
     assert (simulated > 0).mean() == pytest.approx((fort_collins > 0).mean(), abs=0.004)
