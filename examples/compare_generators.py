@@ -36,11 +36,9 @@ def main() -> None:
     }
 
     tables = pd.concat({name: check.table for name, check in checks.items()}, names=["generator"])
-    worst = tables.assign(z=tables["z"].abs()).groupby(["check", "generator"], sort=False)
-    cells = worst["z"].max().map("{:.1f}".format) + worst["failed"].any().map(
-        {True: "*", False: " "}
-    )
-    print("The record's largest distance from the simulations, in their sd; * fails the check.\n")
+    pvalues = tables.groupby(["check", "generator"], sort=False)["adjusted_pvalue"].min()
+    cells = pvalues.map(lambda p: f"{p:.2f}{'*' if p <= 0.05 else ' '}")
+    print("The adjusted p-value of each check; * fails it.\n")
     print(cells.unstack(sort=False).rename_axis(index=None, columns=None).to_string(), end="\n\n")
 
     save(plot_checks(checks), args, "generators")
