@@ -3,6 +3,8 @@
 A kernel written for floats compiles for these unchanged, and then gives its derivatives too. The
 slopes are one machine vector, so all eight cost little more than the value. Finite differences
 would take a pass for each, and are too coarse next to a unit root.
+
+Numba's cache does not see edits to this file: after one, delete the cached kernels of `_kalman`.
 """
 
 import operator

@@ -13,6 +13,7 @@ Order: TypeAlias = tuple[int, int]
 
 _FORGOTTEN = 1e-4  # of a shock's effect
 LONGEST_MEMORY = 20_000
+LARGEST_ORDER = 100  # the kernels keep the state's covariance on the stack
 
 
 def state_size(order: Order) -> int:

@@ -21,7 +21,7 @@ from skcopula._summary import Summary
 from skcopula._typing import Data
 from skcopula.filters._arma_use import FittedARMA
 from skcopula.filters._ljung_box import ljung_box
-from skcopula.filters._process import Order
+from skcopula.filters._process import LARGEST_ORDER, Order
 
 
 class ARMAFilter(FittedARMA):
@@ -179,4 +179,9 @@ def _check_order(name: str, order: Any) -> Order:
         others = ', "auto" or a dict of those by column' if name == "order" else ""
         raise ValueError(f"{name} must be a pair (p, q){others}; got {order!r}.")
     p, q = (check_count(f"Each of p and q in {name}", part, minimum=0) for part in order)
+    if max(p, q) > LARGEST_ORDER:
+        raise ValueError(
+            f"p and q in {name} may be at most {LARGEST_ORDER}; got {order!r}. "
+            "To remove an annual cycle, put SeasonalScaler in front."
+        )
     return p, q

@@ -333,3 +333,8 @@ def test_agerola_reaches_the_best_known_likelihoods(shared):
         same = peer(X[column], (p, q))
         same.ssm.tolerance = 0  # never switch to an approximate steady state
         assert model.logliks_[0] == pytest.approx(same.loglike(vector(model.params_[0])), abs=1e-3)
+
+
+def test_an_order_of_a_year_points_to_the_scaler():
+    with pytest.raises(ValueError, match=r"at most 100.*SeasonalScaler"):
+        ARMAFilter((365, 0)).fit(arma())
