@@ -2,13 +2,14 @@
 
 Derivatives are differences, so that no family needs formulas for them. SciPy's bounded optimisers
 evaluate one point at a time and cannot be given a first Hessian; they take several times as long.
+Vectors are lists, since on two or three numbers Python's arithmetic is much faster than NumPy's.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from itertools import combinations_with_replacement
-from math import isfinite
-from operator import mul
+from math import copysign, isfinite
+from operator import mul, sub
 from typing import NamedTuple
 
 import numpy as np
@@ -18,24 +19,28 @@ from skcopula._typing import Array
 _STEP = 2e-5
 _MAX_ITERATIONS = 200
 
+Vector = list[float]
+Matrix = list[Vector]
+Box = tuple[Vector, Vector]
+
 
 class _Probe(NamedTuple):
     """A point with the function's value, gradient and curvature (minus the Hessian) there."""
 
-    x: Array
+    x: Vector
     value: float
-    gradient: Array
-    curvature: Array
+    gradient: Vector
+    curvature: Matrix
 
 
 class Peak(NamedTuple):
     """Where a search ended, and the untried point that it would have gone to next."""
 
-    x: Array
+    x: Vector
     value: float
-    curvature: Array
+    curvature: Matrix
     converged: bool
-    ahead: Array
+    ahead: Vector
 
 
 @cache
@@ -53,31 +58,36 @@ def stencil(k: int) -> tuple[Array, Array]:
     return offsets, second
 
 
-def steps_inside(x: Array, upper: Array, size: float) -> Array:
+def steps_inside(x: Iterable[float], upper: Vector, size: float) -> Vector:
     """Return a step along each axis that can be taken twice without leaving the box."""
-    return np.copysign(size, upper - x - 2 * size)
+    return [copysign(size, edge - place - 2 * size) for place, edge in zip(x, upper, strict=True)]
+
+
+def distance(x: Vector, y: Vector) -> float:
+    """Return the greatest difference along any axis."""
+    return max(map(abs, map(sub, x, y)))
 
 
 def maximize(
     function: Callable[[Array], Array],
-    start: Array,
-    box: tuple[Array, Array],
+    start: Iterable[float],
+    box: Box,
     tolerance: float,
-    curvature: Array | None = None,
+    curvature: Matrix | None = None,
 ) -> Peak:
     """Return a local maximum, found to within `tolerance` of its value.
 
-    `function` maps points of shape (m, k) to m values, and should be of the order of 1. Given a
-    first `curvature`, it is updated from the gradients for as long as that converges fast.
+    `function` maps points of shape (m, k) to m values, and one of shape (k,) to one, of the order
+    of 1. A first `curvature` is updated from the gradients for as long as that converges fast.
     """
-    lower, upper = box
-    updating = curvature is not None
-    here = _probe(function, np.minimum(np.maximum(start, lower), upper), upper, curvature)
+    upper, updating = box[1], curvature is not None
+    x = [min(max(float(place), low), high) for place, low, high in zip(start, *box, strict=True)]
+    here = _probe(function, x, upper, curvature)
     radius, last_gain, reach = 1.0, np.inf, 0.02 + 5 * tolerance**0.5
     for _ in range(_MAX_ITERATIONS):
         x, gain = _newton_step(here, box, radius)
         # A long step for a small gain means a ridge, where the quadratic model sees only part.
-        length = max(map(abs, (x - here.x).tolist()))
+        length = distance(x, here.x)
         enough = tolerance if length < reach else tolerance / 1000
         if gain < enough and length < 5 * _STEP:  # so near that the model is as good as exact
             return Peak(x, here.value + gain, here.curvature, True, x)
@@ -85,7 +95,7 @@ def maximize(
             return Peak(here.x, here.value, here.curvature, gain < enough, x)  # NaN fails
         if updating and gain < 1000 * enough:
             # If the step gains what was expected, too little remains to be worth a gradient.
-            value = function(x[None])[0]
+            value = float(function(np.array(x)))
             if value > here.value and (value - here.value - gain) ** 2 < enough * gain:
                 return Peak(x, value, here.curvature, True, x)
         updating = updating and gain < 0.2 * last_gain
@@ -97,44 +107,44 @@ def maximize(
         elif updating:
             here, updating = _probe(function, here.x, upper, None), False
         else:
-            radius = np.abs(x - here.x).max() / 4
+            radius = length / 4
     return Peak(here.x, here.value, here.curvature, False, here.x)
 
 
 def _probe(
-    function: Callable[[Array], Array], x: Array, upper: Array, curvature: Array | None
+    function: Callable[[Array], Array], x: Vector, upper: Vector, curvature: Matrix | None
 ) -> _Probe:
     # Second differences need the longer step to stand clear of rounding.
     k, steps = len(x), steps_inside(x, upper, _STEP if curvature is None else _STEP / 10)
     offsets, second = stencil(k)
-    values = function(x + steps * (offsets if curvature is None else offsets[: k + 1]))
-    rises = values - values[0]
+    values = function((offsets if curvature is None else offsets[: k + 1]) * steps + x)
     if curvature is None:
-        curvature = -(second @ rises) / (steps * steps[:, None])
-    gradient = rises[1 : k + 1] / steps + curvature.diagonal() * steps / 2
-    return _Probe(x, values[0], gradient, curvature)
+        bends = (second @ (values[0] - values)).tolist()
+        curvature = [[bends[i][j] / (steps[i] * steps[j]) for j in range(k)] for i in range(k)]
+    value, *near = values.tolist()
+    gradient = [
+        (near[i] - value) / step + curvature[i][i] * step / 2 for i, step in enumerate(steps)
+    ]
+    return _Probe(x, value, gradient, curvature)
 
 
 def _updated(old: _Probe, new: _Probe) -> _Probe:
     """Correct the curvature to agree with the change of gradient (BFGS)."""
-    step, fall = new.x - old.x, old.gradient - new.gradient
+    step, fall = np.subtract(new.x, old.x), np.subtract(old.gradient, new.gradient)
     expected = old.curvature @ step
     if step @ fall <= 0 or step @ expected <= 0 or step @ step < _STEP**2:
         return new
     change = fall * fall[:, None] / (step @ fall) - expected * expected[:, None] / (step @ expected)
-    return new._replace(curvature=old.curvature + change)
+    return new._replace(curvature=(old.curvature + change).tolist())
 
 
-def _newton_step(here: _Probe, box: tuple[Array, Array], radius: float) -> tuple[Array, float]:
-    """Climb the quadratic model within bounds; return the point reached and the gain expected.
-
-    On two or three numbers, Python's arithmetic is several times as fast as NumPy's.
-    """
-    x, gradient, curvature = here.x.tolist(), here.gradient.tolist(), here.curvature.tolist()
+def _newton_step(here: _Probe, box: Box, radius: float) -> tuple[Vector, float]:
+    """Climb the quadratic model within bounds; return the point reached and the gain expected."""
+    x, gradient, curvature = here.x.copy(), here.gradient, here.curvature
     if not isfinite(sum(gradient)):
         return here.x, np.nan
-    lower = [max(bound, value - radius) for bound, value in zip(box[0].tolist(), x, strict=True)]
-    upper = [min(bound, value + radius) for bound, value in zip(box[1].tolist(), x, strict=True)]
+    lower = [max(bound, value - radius) for bound, value in zip(box[0], x, strict=True)]
+    upper = [min(bound, value + radius) for bound, value in zip(box[1], x, strict=True)]
     free = [
         i for i, slope in enumerate(gradient) if (x[i] < upper[i] if slope > 0 else x[i] > lower[i])
     ]
@@ -154,10 +164,10 @@ def _newton_step(here: _Probe, box: tuple[Array, Array], radius: float) -> tuple
         x[blocked[0]] = blocked[1]
         free.remove(blocked[0])
         remaining *= 1 - share
-    return np.array(x), gain
+    return x, gain
 
 
-def _solve(rows: list[list[float]]) -> list[float]:
+def _solve(rows: Matrix) -> Vector:
     """Solve a symmetric system, its right side in the last column, by elimination.
 
     Pivots are raised as in Gill and Murray's method, so the step is uphill even on a saddle.

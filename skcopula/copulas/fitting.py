@@ -1,12 +1,13 @@
 """Fits of one family and rotation to a `Sample`, without an estimator's checks."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 
 from skcopula._typing import Array
-from skcopula.copulas._newton import Peak, maximize
+from skcopula.copulas._newton import Box, Matrix, Peak, distance, maximize
 from skcopula.copulas.sample import Sample
 from skcopula.families import Copula, Family
 from skcopula.families.rotation import quietly
@@ -27,7 +28,7 @@ class Fit:
     copula: Copula
     loglik: float
     converged: bool = True
-    curvature: Array | None = None
+    curvature: Matrix | None = None
 
     @property
     def aic(self) -> float:
@@ -76,7 +77,7 @@ def refit(sample: Sample, start: Fit, tolerance: float = FINE) -> Fit:
 
 
 def _finish(
-    sample: Sample, copula: Copula, x: Array, curvature: Array | None, tolerance: float
+    sample: Sample, copula: Copula, x: Iterable[float], curvature: Matrix | None, tolerance: float
 ) -> Fit:
     peak = _climb(sample, copula, x, curvature, _per_row(tolerance, sample))
     parameters, params = copula.family.parameters, []
@@ -103,10 +104,11 @@ def _per_row(tolerance: float, sample: Sample) -> float:
 
 
 def _climb(
-    sample: Sample, copula: Copula, x: Array, curvature: Array | None, tolerance: float
+    sample: Sample, copula: Copula, x: Iterable[float], curvature: Matrix | None, tolerance: float
 ) -> Peak:
     def mean_loglik(points: Array) -> Array:
-        return sample.loglik(at_coordinates(copula, points.T[..., None])) / sample.total_weight
+        coordinates = points.T[..., None] if points.ndim == 2 else points
+        return sample.loglik(at_coordinates(copula, coordinates)) / sample.total_weight
 
     return maximize(mean_loglik, x, search_box(copula.family), tolerance, curvature)
 
@@ -125,7 +127,7 @@ def _promising(sample: Sample, copula: Copula, peaks: list[Peak]) -> list[Peak]:
     peaks = [
         peak
         for i, peak in enumerate(peaks)
-        if all(np.abs(peak.ahead - other.ahead).max() > 0.05 for other in peaks[:i])
+        if all(distance(peak.ahead, other.ahead) > 0.05 for other in peaks[:i])
     ]
     if len(peaks) == 1:
         return peaks
@@ -143,7 +145,7 @@ def to_coordinates(family: Family, params: tuple) -> Array:
     return np.array([p.scale[0](value) for p, value in zip(family.parameters, params, strict=True)])
 
 
-def at_coordinates(copula: Copula, coordinates: Array) -> Copula:
+def at_coordinates(copula: Copula, coordinates: Iterable) -> Copula:
     """Return the copula at other coordinates, which run along the first axis."""
     pairs = zip(copula.family.parameters, coordinates, strict=True)
     return copula.with_params(
@@ -152,9 +154,9 @@ def at_coordinates(copula: Copula, coordinates: Array) -> Copula:
 
 
 @cache
-def search_box(family: Family) -> tuple[Array, Array]:
+def search_box(family: Family) -> Box:
     """Return the least and the greatest coordinates that a fit tries."""
     lower, upper = np.transpose(
         [parameter.scale[0](np.array(parameter.limits)) for parameter in family.parameters]
     )
-    return lower, upper
+    return lower.tolist(), upper.tolist()

@@ -98,11 +98,22 @@ class Sample:
         places = np.clip(axes / size @ self._scores, -reach, reach) + reach
         along, across = places.astype(int)
         cells = along * (2 * reach + 1) + across
-        if self.observations.kinds is not None:
-            cells = 16 * cells + self.observations.kinds
+        source = self._with_narrow_intervals_as_points()
+        if source.observations.kinds is not None:
+            cells = 16 * cells + source.observations.kinds
         held = np.bincount(cells, self.weights)
         occupied = np.flatnonzero(held)
-        return self.take(_central_rows(places, cells)[occupied], held[occupied])
+        return source.take(_central_rows(places, cells)[occupied], held[occupied])
+
+    def _with_narrow_intervals_as_points(self) -> "Sample":
+        """Shrink intervals that are narrow beside the scatter: each kind of row costs a call."""
+        if self.upper is self.lower:
+            return self
+        middle, spread = (self.lower + self.upper) / 2, math.sqrt(1 - self.correlation**2)
+        narrow = self.upper - self.lower < spread * middle * (1 - middle)
+        return Sample(
+            np.where(narrow, middle, self.lower), np.where(narrow, middle, self.upper), self.weights
+        )
 
     @cached_property
     def _scores(self) -> Array:

@@ -29,6 +29,11 @@ def log_add(a: Array, b: Array) -> Array:
     return high + np.log1p(np.exp(np.minimum(a, b) - high))
 
 
+def log_union_ratio(lag: Array, log_p: Array) -> Array:
+    """Return log((p + q - pq) / p), where q = p exp(lag) is the lesser probability."""
+    return np.log1p(np.exp(lag) * -np.expm1(log_p))
+
+
 def log_expm1(x: Array) -> Array:
     """Return log(exp(x) - 1)."""
     low = capped(x, 700.0)

@@ -54,11 +54,13 @@ def t_wedge(h: Array, slope: Array, nu: Any) -> Array:
 
     It is ∫ P(R > |h| cosh s) / (2π cosh s) ds from 0 to asinh(slope), where R is the radius.
     """
-    negligible = np.sqrt(nu * np.expm1(60 / (nu + 1)))  # a radius beyond which nothing counts
+    negligible = np.sqrt(nu * np.expm1(60 / nu))  # the radius exceeded with chance exp(-30)
     reach = np.arcsinh(np.minimum(np.abs(slope), np.minimum(negligible / np.abs(h), 1e13)))
     reach, scale, power = np.broadcast_arrays(reach, h**2 / nu, -nu / 2)
     total = np.empty(reach.shape)
     for rows, n_nodes in ((reach <= 3, 18), (~(reach <= 3), 72)):
+        if not rows.any():
+            continue
         nodes, weights = gauss_legendre(n_nodes)
         cosh = np.cosh(nodes[:, None] * reach[rows])
         total[rows] = weights @ (np.exp(power[rows] * np.log1p(scale[rows] * cosh**2)) / cosh)

@@ -6,14 +6,16 @@ import numpy as np
 
 from skcopula._typing import Array
 from skcopula.families._numerics import (
+    flip_exponent,
     log_expm1,
     log_softplus,
+    log_union_ratio,
     softplus,
     split_small,
     without_underflow,
 )
 from skcopula.families.archimedean import Archimedean
-from skcopula.families.joe import JOE, joe_curvature, joe_generator
+from skcopula.families.joe import JOE, joe_curvature, joe_generator, ordered_log_complements
 from skcopula.families.parameters import at_least_one, positive
 from skcopula.families.probability import Probability
 
@@ -52,6 +54,17 @@ class BB7(Archimedean):
         growth = JOE.draw(start - np.log(delta), rng, theta) + np.log(delta)
         growth = np.minimum(growth, np.log(rng.standard_exponential(a.shape)))
         return np.exp(start) + without_underflow(lambda x: log_expm1(np.exp(x)), growth)
+
+    def logpdf(self, u: Probability, v: Probability, theta: Any, delta: Any) -> Array:
+        # Clayton's sum of Joe's generators, which spares taking their logarithms.
+        low, high = ordered_log_complements(u, v)
+        floored, log_scale = split_small(theta * high)
+        lesser, greater = flip_exponent(log_scale - theta * low), flip_exponent(-floored)
+        lag = delta * (lesser - greater)
+        log_sum = log_union_ratio(lag, -delta * lesser)
+        curvature = joe_curvature(greater + log_sum * (1 / delta), log_scale, theta, bend=delta)
+        slopes = lesser + greater + (theta - 1) * (low + high) + 2 * np.log(theta)
+        return curvature + slopes + lag - 2 * log_sum
 
     def tail_dependence(self, theta: Any, delta: Any) -> tuple[Any, Any, Any]:
         return 2 ** (-1 / delta), 2 - 2 ** (1 / theta), 0.0

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from skcopula._typing import Array
-from skcopula.families._numerics import log_expm1, softplus
+from skcopula.families._numerics import log_expm1, log_union_ratio, softplus
 from skcopula.families.archimedean import Archimedean
 from skcopula.families.parameters import positive
 from skcopula.families.probability import Probability
@@ -36,7 +36,7 @@ class Clayton(Archimedean):
         # Scaled by the larger power of u and v, the sum needs half the logarithms of the default.
         low, high = np.minimum(u.log, v.log), np.maximum(u.log, v.log)
         lag = theta * (low - high)
-        log_sum = np.log1p(np.exp(lag) * -np.expm1(theta * high))
+        log_sum = log_union_ratio(lag, theta * high)
         return np.log1p(theta) + lag - high - (2 + 1 / theta) * log_sum
 
     def conditional_ppf(self, u: Probability, p: Probability, theta: Any) -> Probability:

@@ -27,13 +27,14 @@ class Gaussian(Elliptical):
         if strongest > 0.9:
             return cdf_from_wedges(u, v, x, y, rho, special.owens_t)
         # Faster away from ±1: integrate dC / d asin(ρ) from independence.
+        nodes, weights = gauss_legendre(10 if strongest < 0.7 else 18)
         angle, product, half_squares = np.arcsin(rho), x * y, (x**2 + y**2) / 2
-        total = u.value * v.value
-        for node, weight in zip(*gauss_legendre(10 if strongest < 0.7 else 18), strict=True):
-            sine = np.sin(node * angle)
-            slope = np.exp((sine * product - half_squares) * (1 / (1 - sine**2)))
-            total = total + weight * angle / (2 * np.pi) * slope
-        return total
+        sines = np.sin(np.multiply.outer(nodes, angle))
+        total = sum(
+            weight * np.exp((sine * product - half_squares) * stretch)
+            for weight, sine, stretch in zip(weights, sines, 1 / (1 - sines**2), strict=True)
+        )
+        return u.value * v.value + angle / (2 * np.pi) * total
 
     def conditional_cdf(self, u: Probability, v: Probability, rho: Any) -> Probability:
         score = (v.normal_score - rho * u.normal_score) / np.sqrt((1 - rho) * (1 + rho))

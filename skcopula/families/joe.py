@@ -9,6 +9,7 @@ from skcopula.families._numerics import (
     flip_exponent,
     log_expm1,
     log_exponential_cdf,
+    log_union_ratio,
     softplus,
     split_small,
 )
@@ -47,6 +48,14 @@ class Joe(Archimedean):
         floored, log_scale = split_small(np.minimum(log_cdf, -TINY))
         return np.minimum(np.log(first), np.log(flip_exponent(-floored)) + log_scale)
 
+    def logpdf(self, u: Probability, v: Probability, theta: Any) -> Array:
+        # As in Clayton's copula, the larger power sets the scale, and the generators drop out.
+        low, high = ordered_log_complements(u, v)
+        lag, log_power = theta * (low - high), theta * high
+        log_sum = log_union_ratio(lag, log_power)
+        factor = np.exp(log_power + log_sum) + (theta - 1)
+        return np.log(factor) + lag - low + (1 / theta - 2) * log_sum
+
     def tail_dependence(self, theta: Any) -> tuple[Any, Any, Any]:
         return 0.0, 2 - 2 ** (1 / theta), 0.0
 
@@ -55,6 +64,11 @@ class Joe(Archimedean):
 
 
 JOE = Joe()
+
+
+def ordered_log_complements(u: Probability, v: Probability) -> tuple[Array, Array]:
+    """Return the lesser and the greater of log(1 - u) and log(1 - v)."""
+    return np.minimum(u.flipped.log, v.flipped.log), np.maximum(u.flipped.log, v.flipped.log)
 
 
 def joe_generator(u: Probability, theta: Any) -> tuple[Array, Array, Array]:

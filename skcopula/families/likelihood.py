@@ -1,8 +1,9 @@
 """The likelihood of observations that are points, or known only to lie in intervals."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,17 @@ class Span:
     kind: int
     lower: Probability
     upper: Probability
+    _joined: dict[tuple[int, ...], Probability] = field(default_factory=dict, init=False)
+
+    def ends(self, *sides: int) -> Probability:
+        """Join lower (0) and upper (1) ends into one array, so that one call serves them all."""
+        if sides not in self._joined:
+            parts = [self.upper if side else self.lower for side in sides]
+            self._joined[sides] = Probability(
+                np.concatenate([part.value for part in parts]),
+                np.concatenate([part.complement for part in parts]),
+            )
+        return self._joined[sides]
 
     @cached_property
     def width(self) -> Array:
@@ -137,13 +149,7 @@ def _conditional_mass(copula: Copula, known: Probability, span: Span, given: int
 
 
 def _rectangle_density(copula: Copula, first: Span, second: Span) -> Array:
-    def mass_below(v: Probability) -> Array:
-        mass = copula.cdf(first.upper, v)
-        return mass if first.kind == FROM_ZERO else mass - copula.cdf(first.lower, v)
-
-    mass = mass_below(second.upper)
-    if second.kind != FROM_ZERO:
-        mass = mass - mass_below(second.lower)
+    mass = _corner_sum(copula, first, second)
     density = mass / first.width / second.width
     # Where the four corners cancel, integrate a conditional mass across the thinner side instead.
     cancelled = (mass < 1e-7).reshape(-1, mass.shape[-1]).any(axis=0)
@@ -158,6 +164,18 @@ def _rectangle_density(copula: Copula, first: Span, second: Span) -> Array:
     return density
 
 
+def _corner_sum(copula: Copula, first: Span, second: Span) -> Array:
+    """Return the rectangles' masses from the distribution function at their corners."""
+    corners = list(
+        product(*((1,) if span.kind == FROM_ZERO else (1, 0) for span in (first, second)))
+    )
+    u_sides, v_sides = zip(*corners, strict=True)
+    rows = np.arange(len(corners) * len(first.width)) % len(first.width)
+    masses = _at_rows(copula, rows).cdf(first.ends(*u_sides), second.ends(*v_sides))
+    signs = np.array([1.0 if i == j else -1.0 for i, j in corners])
+    return signs @ masses.reshape(*masses.shape[:-1], len(corners), -1)
+
+
 def _integrate(copula: Copula, across: Span, along: Span, given: int) -> Array:
     nodes = _NODES.reshape(-1, *[1] * max(1, *map(np.ndim, copula.params)))
     known = Probability(
@@ -169,8 +187,5 @@ def _integrate(copula: Copula, across: Span, along: Span, given: int) -> Array:
 
 def _at_rows(copula: Copula, rows: Any) -> Copula:
     return copula.with_params(
-        *(
-            value if np.shape(value)[-1:] in ((), (1,)) else value[..., rows]
-            for value in copula.params
-        )
+        *(value if value.shape[-1:] in ((), (1,)) else value[..., rows] for value in copula.params)
     )

@@ -39,3 +39,8 @@ def test_reference_values(family, rotation, params, copies):
         assert_allclose(model.conditional_cdf(U, given), expected, rtol=0, atol=1e-9)
         # Interval likelihoods take logarithms of these, so every corner needs its digits.
         assert_allclose(model.conditional_cdf(U, given), expected, rtol=1e-7, atol=1e-100)
+
+
+def test_student_cdf_keeps_the_far_tail_of_few_degrees_of_freedom():
+    model = RotatedCopula.from_params("student", rho=0.83, nu=1.3)
+    assert_allclose(model.cdf([[2e-9, 1 - 4e-10]]), 1.9800610715301633e-9, rtol=1e-4)  # mpmath
