@@ -77,7 +77,7 @@ def _grid_cells(
     cells = list(np.ndindex(grid.shape[1:-1]))
 
     def record(cell: tuple[int, ...]) -> Data:
-        values = np.ma.filled(grid[:, *cell].astype(float), np.nan)
+        values = np.ma.filled(np.moveaxis(grid, 0, -2)[cell].astype(float), np.nan)
         labelled = dates is not None or columns is not None
         return pd.DataFrame(values, index=dates, columns=columns) if labelled else values
 

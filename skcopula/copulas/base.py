@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, DensityMixin, OneToOneFeatureMixin, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
 from skcopula._input import Table, check_count, column_position
@@ -14,31 +13,20 @@ from skcopula._memory import check_size
 from skcopula._random import as_generator
 from skcopula._typing import Array, Data, Seed
 from skcopula.copulas._reading import Rows, complete_rows, read_given, read_probabilities
-from skcopula.copulas.fitting import Fit
+from skcopula.copulas.common import BaseCopula
 from skcopula.copulas.ties import interval_bounds
 from skcopula.families import Copula, Observations, get_family, interval_loglik
 from skcopula.families.conditioning import interval_conditional_cdf, interval_conditional_ppf
 from skcopula.families.likelihood import BLOCK_ROWS
 from skcopula.families.rotation import inside
-from skcopula.persistence import Saveable
 
 
-class BivariateCopula(
-    Saveable, OneToOneFeatureMixin, TransformerMixin, DensityMixin, BaseEstimator
-):
-    """The methods that `RotatedCopula` and `CopulaSelector` share.
+class BivariateCopula(BaseCopula):
+    """The methods that `RotatedCopula` and `CopulaSelector` share; `U` has two columns."""
 
-    In all of them `U` has two columns of probabilities, and a row with NaN gives NaN. `widths`, of
-    the same shape, are the lengths of the intervals whose midpoints are `U`.
-    """
-
-    ties: str
     family_: str
     rotation_: int
     params_: dict[str, float]
-    masses_: list[Array]
-    n_obs_: int
-    _labels: list | None
 
     @property
     def copula_(self) -> Copula:
@@ -46,6 +34,11 @@ class BivariateCopula(
         if "params_" not in vars(self):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         return Copula(get_family(self.family_), self.rotation_, tuple(self.params_.values()))
+
+    @property
+    def n_params_(self) -> int:
+        """The number of parameters."""
+        return len(self.copula_.params)
 
     @property
     def spearman_rho_(self) -> float:
@@ -57,22 +50,6 @@ class BivariateCopula(
         copula, table = self._read(U)
         rows = complete_rows(table, widths)
         return _with_gaps(self._logliks(copula, rows), rows, table)
-
-    def score(
-        self, U: Data, y: Any = None, sample_weight: Data = None, widths: Data = None
-    ) -> float:
-        """Return the mean log-density of the complete rows; higher is better."""
-        fit, n = self._total(U, sample_weight, widths)
-        return fit.loglik / n
-
-    def aic(self, U: Data, widths: Data = None, sample_weight: Data = None) -> float:
-        """Return Akaike's information criterion on U; lower is better."""
-        return self._total(U, sample_weight, widths)[0].aic
-
-    def bic(self, U: Data, widths: Data = None, sample_weight: Data = None) -> float:
-        """Return the Bayesian information criterion on U; lower is better."""
-        fit, n = self._total(U, sample_weight, widths)
-        return fit.bic(n)
 
     def cdf(self, U: Data, widths: Data = None) -> Array:
         """Return the distribution function; with `widths`, at the intervals' upper ends."""
@@ -101,12 +78,6 @@ class BivariateCopula(
     def inverse_transform(self, U: Data, widths: Data = None) -> Data:
         """Turn independent probabilities into a pair with this dependence."""
         return self._replace_second(interval_conditional_ppf, U, widths)
-
-    def fit_transform(
-        self, U: Data, y: Any = None, sample_weight: Data = None, widths: Data = None
-    ) -> Data:
-        """Fit the copula and return `transform` of the same data."""
-        return self.fit(U, y, sample_weight, widths).transform(U, widths)
 
     def sample(
         self, n_samples: int = 1, *, given: Mapping | None = None, random_state: Seed = None
@@ -141,15 +112,6 @@ class BivariateCopula(
             draws if self._labels is None else pd.DataFrame(draws, columns=self._labels, copy=False)
         )
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
-
-    @property
-    def _column_labels(self) -> list:
-        return self._labels or ["x0", "x1"]
-
     def _read(self, U: Data) -> tuple[Copula, Table]:
         return self.copula_, read_probabilities(U, self)
 
@@ -164,14 +126,6 @@ class BivariateCopula(
             )
 
         return _in_blocks(logliks, rows.values, *(() if rows.widths is None else (rows.widths,)))
-
-    def _total(self, U: Data, sample_weight: Data, widths: Data) -> tuple[Fit, float]:
-        copula, table = self._read(U)
-        rows = complete_rows(table, widths, sample_weight)
-        if not len(rows.values):
-            raise ValueError(f"No row has values in both of the columns {table.names}.")
-        weights = np.ones(len(rows.values)) if rows.weights is None else rows.weights
-        return Fit(copula, float(self._logliks(copula, rows) @ weights)), float(weights.sum())
 
     def _conditional(
         self, function: Callable, copula: Copula, table: Table, given: Any, widths: Data

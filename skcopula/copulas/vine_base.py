@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, DensityMixin, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from skcopula._input import Table, check_count
@@ -14,28 +13,20 @@ from skcopula._memory import check_size
 from skcopula._random import as_generator
 from skcopula._typing import Array, Data, Seed
 from skcopula.copulas._reading import complete_rows, read_given, read_probabilities
+from skcopula.copulas.common import BaseCopula
 from skcopula.copulas.ties import interval_bounds
 from skcopula.copulas.vine_edge import Bounds, Conditionals, Edge
 from skcopula.copulas.vine_sampling import Coarsen, draw, walk, within_atoms
 from skcopula.copulas.vine_structure import drawing_order
 from skcopula.families import Copula, get_family
 from skcopula.families.likelihood import BLOCK_ROWS
-from skcopula.persistence import Saveable
 
 
-class FittedVine(Saveable, OneToOneFeatureMixin, TransformerMixin, DensityMixin, BaseEstimator):
-    """The methods of `VineCopula` that apply its fitted trees.
+class FittedVine(BaseCopula):
+    """The methods of `VineCopula` that apply its fitted trees."""
 
-    In all of them `U` holds probabilities, and a row with NaN gives NaN. `widths`, of the same
-    shape, are the lengths of the intervals whose midpoints are `U`.
-    """
-
-    ties: str
-    masses_: list[Array]
-    n_obs_: int
     n_params_: int
     _atoms: list[Array]
-    _labels: list | None
     _pairs: list[dict[str, Any]]
 
     def score_samples(self, U: Data, widths: Data = None) -> Array:
@@ -48,22 +39,6 @@ class FittedVine(Saveable, OneToOneFeatureMixin, TransformerMixin, DensityMixin,
             return sum(terms, np.zeros(len(values)))
 
         return _by_blocks(logliks, table, widths, ())
-
-    def score(
-        self, U: Data, y: Any = None, sample_weight: Data = None, widths: Data = None
-    ) -> float:
-        """Return the mean log-density of the complete rows; higher is better."""
-        loglik, n = self._total(U, sample_weight, widths)
-        return loglik / n
-
-    def aic(self, U: Data, widths: Data = None, sample_weight: Data = None) -> float:
-        """Return Akaike's information criterion on U; lower is better."""
-        return -2 * self._total(U, sample_weight, widths)[0] + 2 * self.n_params_
-
-    def bic(self, U: Data, widths: Data = None, sample_weight: Data = None) -> float:
-        """Return the Bayesian information criterion on U; lower is better."""
-        loglik, n = self._total(U, sample_weight, widths)
-        return -2 * loglik + float(np.log(n)) * self.n_params_
 
     @property
     def order_(self) -> list:
@@ -100,12 +75,6 @@ class FittedVine(Saveable, OneToOneFeatureMixin, TransformerMixin, DensityMixin,
 
         return table.wrap(_by_blocks(values, table, widths, (len(order),)))
 
-    def fit_transform(
-        self, U: Data, y: Any = None, sample_weight: Data = None, widths: Data = None
-    ) -> Data:
-        """Fit the vine and return `transform` of the same data."""
-        return self.fit(U, y, sample_weight, widths).transform(U, widths)
-
     def sample(
         self, n_samples: int = 1, *, given: Mapping | None = None, random_state: Seed = None
     ) -> Data:
@@ -140,15 +109,6 @@ class FittedVine(Saveable, OneToOneFeatureMixin, TransformerMixin, DensityMixin,
         for column, values in held.items():
             draws[:, column] = values
         return draws if self._labels is None else pd.DataFrame(draws, columns=self._labels)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
-
-    @property
-    def _column_labels(self) -> list:
-        return self._labels or [f"x{j}" for j in range(self.n_features_in_)]
 
     @property
     def _edges(self) -> list[Edge]:
@@ -191,14 +151,6 @@ class FittedVine(Saveable, OneToOneFeatureMixin, TransformerMixin, DensityMixin,
         """Spread held values that stand for a mass over its interval."""
         lower, upper = self._column_bounds(column, values, None)
         return lower + rng.random(len(values)) * (upper - lower)
-
-    def _total(self, U: Data, sample_weight: Data, widths: Data) -> tuple[float, float]:
-        table = self._read(U)
-        rows = complete_rows(table, widths, sample_weight)
-        if not len(rows.values):
-            raise ValueError(f"No row has values in all of the columns {table.names}.")
-        weights = np.ones(len(rows.values)) if rows.weights is None else rows.weights
-        return float(self.score_samples(rows.values, rows.widths) @ weights), float(weights.sum())
 
 
 def _by_blocks(function: Callable, table: Table, widths: Data, shape: tuple[int, ...]) -> Array:

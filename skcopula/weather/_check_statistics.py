@@ -196,7 +196,7 @@ class Survey:
             # What is known a month ahead can be used in buying or selling cover.
             earlier = np.append(np.nan, covariate.T.ravel()[:-1]).reshape(-1, 12).T
             cases = [(season, covariate, months) for season, months in _SEASONS.items()]
-            for label, values, months in [*cases, ("a month earlier", earlier, slice(None))]:
+            for label, values, months in [*cases, ("a month earlier", earlier, list(range(12)))]:
                 left = anomalies[:, months].reshape(len(anomalies), -1)
                 found = correlations(left, values[months].reshape(1, -1))[:, 0]
                 yield f"residuals against {name}", f"correlation, {label}", found

@@ -33,7 +33,9 @@ class SimulationCheck(Saveable):
     ) -> None:
         defined = ~np.isnan(observed) & (count(simulated) > 0)
         checks = {check: rank for rank, check in enumerate(dict.fromkeys(c for c, *_ in labels))}
-        rows = sorted(np.flatnonzero(defined), key=lambda i: (checks[labels[i][0]], labels[i][1]))
+        rows = sorted(
+            np.flatnonzero(defined).tolist(), key=lambda i: (checks[labels[i][0]], labels[i][1])
+        )
         self.labels = [labels[row] for row in rows]
         self.observed, self.simulated = observed[rows], simulated[rows]
 

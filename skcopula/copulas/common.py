@@ -1,0 +1,62 @@
+"""What bivariate copulas and vines share as scikit-learn estimators."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, DensityMixin, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils import Tags
+
+from skcopula._input import read_weights
+from skcopula._typing import Array, Data
+from skcopula.margins.base import mean_score
+from skcopula.persistence import Saveable
+
+
+class BaseCopula(Saveable, OneToOneFeatureMixin, TransformerMixin, DensityMixin, BaseEstimator):
+    """Scores and criteria, from a subclass's `score_samples` and its number of parameters.
+
+    In every method `U` holds probabilities, and a row with NaN gives NaN. `widths`, of the same
+    shape, are the lengths of the intervals whose midpoints are `U`.
+    """
+
+    ties: str
+    masses_: list[Array]
+    n_obs_: int
+    _labels: list | None
+
+    def score(
+        self, U: Data, y: Any = None, sample_weight: Data = None, widths: Data = None
+    ) -> float:
+        """Return the mean log-density of the complete rows; higher is better."""
+        return self._mean_and_count(U, sample_weight, widths)[0]
+
+    def aic(self, U: Data, widths: Data = None, sample_weight: Data = None) -> float:
+        """Return Akaike's information criterion on U; lower is better."""
+        mean, n = self._mean_and_count(U, sample_weight, widths)
+        return 2 * self.n_params_ - 2 * n * mean
+
+    def bic(self, U: Data, widths: Data = None, sample_weight: Data = None) -> float:
+        """Return the Bayesian information criterion on U; lower is better."""
+        mean, n = self._mean_and_count(U, sample_weight, widths)
+        return float(np.log(n)) * self.n_params_ - 2 * n * mean
+
+    def fit_transform(
+        self, U: Data, y: Any = None, sample_weight: Data = None, widths: Data = None
+    ) -> Data:
+        """Fit, and return `transform` of the same data."""
+        return self.fit(U, y, sample_weight, widths).transform(U, widths)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    @property
+    def _column_labels(self) -> list:
+        return self._labels or [f"x{j}" for j in range(self.n_features_in_)]
+
+    def _mean_and_count(self, U: Data, sample_weight: Data, widths: Data) -> tuple[float, float]:
+        scores = self.score_samples(U, widths)
+        weights, complete = read_weights(sample_weight, len(scores)), ~np.isnan(scores)
+        count = complete.sum() if weights is None else weights @ complete
+        return mean_score(scores, weights), float(count)

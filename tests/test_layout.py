@@ -1,0 +1,55 @@
+"""Imports point down the list of packages, and heavy libraries load only when needed."""
+
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import skcopula
+
+ROOT = Path(skcopula.__file__).parent
+LAYERS = [
+    "plotting",
+    "insurance",
+    "weather",
+    "pipeline",
+    "gam",
+    "stats",
+    "copulas",
+    "margins",
+    "filters",
+    "smoothing",
+    "families",
+    "distributions",
+    "datasets",
+]
+
+
+def imports(folder):
+    for path in (ROOT / folder).rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom):
+                yield from (f"{node.module}.{alias.name}" for alias in node.names)
+            elif isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_imports_point_down(layer):
+    used = {name.split(".")[1] for name in imports(layer) if name.startswith("skcopula.")}
+    assert not used & set(LAYERS[: LAYERS.index(layer)])
+    assert not used & set(skcopula.__all__)
+
+
+@pytest.mark.parametrize("layer", ["families", "distributions"])
+def test_the_mathematics_knows_neither_scikit_learn_nor_pandas(layer):
+    assert not {name.split(".")[0] for name in imports(layer)} & {"sklearn", "pandas"}
+
+
+def test_heavy_libraries_wait_until_needed():
+    code = f"import sys, {', '.join(f'skcopula.{layer}' for layer in LAYERS)}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=ROOT.parent)
+    heavy = {"numba", "statsmodels", "matplotlib", "sklearn.model_selection", "sklearn.neighbors"}
+    assert not heavy & set(loaded.split())
