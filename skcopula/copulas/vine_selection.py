@@ -1,7 +1,6 @@
 """The choice of one pair's copula, where only the winner matters."""
 
 import numpy as np
-from sklearn.model_selection import KFold
 
 from skcopula.copulas.fitting import ROUGH, Fit, fit_copula, refit
 from skcopula.copulas.sample import Sample
@@ -16,6 +15,8 @@ def best_copula(requests: list[Request], criterion: str, sample: Sample) -> Fit:
     """Return the winner among `CopulaSelector`'s candidates, without finishing the losers' fits."""
     candidates = list_candidates(requests, sample.sign)
     if criterion == "cv":
+        from sklearn.model_selection import KFold  # slow to import
+
         totals = held_out_logliks(sample, candidates, KFold().split(sample.lower))
         return fit_copula(sample, *max(totals, key=totals.__getitem__), ROUGH)
     charge = 1.0 if criterion == "aic" else np.log(sample.total_weight) / 2

@@ -14,9 +14,9 @@ from skcopula._typing import Array, Data
 from skcopula.insurance._rain import read_rain
 from skcopula.insurance.phase import ROUNDING, Phase
 from skcopula.persistence import Saveable
-from skcopula.weather._check_moments import mean, quantile, sd, share
-from skcopula.weather._check_statistics import Statistics
 from skcopula.weather._settings import check_amount
+from skcopula.weather.checks.moments import mean, quantile, sd, share
+from skcopula.weather.checks.statistics import Statistics
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from skcopula.insurance.contract import IndexContract
 from skcopula.insurance.quote import Quote, check_loading
 from skcopula.weather._covariates import DatedCovariates, are_names, split_columns
 from skcopula.weather._settings import check_amount
-from skcopula.weather.check import (
+from skcopula.weather.checks.simulation import (
     column_names,
     contracts_by_site,
     is_fitted,
@@ -29,7 +29,7 @@ from skcopula.weather.check import (
     own_covariates,
 )
 from skcopula.weather.ensemble import BootstrapEnsemble
-from skcopula.weather.glm import GLMRainfall
+from skcopula.weather.glm.estimator import GLMRainfall
 
 # Whatever n_years is, the checks need a good many seasons, and each refit needs many times
 # the record's, or chance would hide the differences between refits.

@@ -17,10 +17,10 @@ from skcopula._typing import Array
 from skcopula.insurance._report import summarise
 from skcopula.insurance.contract import IndexContract
 from skcopula.persistence import Saveable
-from skcopula.weather._check_moments import centred, count, mean, ratio
 from skcopula.weather._settings import check_amount
-from skcopula.weather.check import contracts_by_site
-from skcopula.weather.check_result import SimulationCheck
+from skcopula.weather.checks.moments import centred, count, mean, ratio
+from skcopula.weather.checks.result import SimulationCheck
+from skcopula.weather.checks.simulation import contracts_by_site
 
 _RECORDS_FOR_CHECKS = 999
 

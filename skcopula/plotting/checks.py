@@ -8,7 +8,7 @@ import pandas as pd
 
 from skcopula._dekads import MONTHS, NAMES
 from skcopula.plotting._axes import pyplot
-from skcopula.weather.check_result import SimulationCheck
+from skcopula.weather.checks.result import SimulationCheck
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

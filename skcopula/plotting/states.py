@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skcopula._typing import Array
 from skcopula.plotting._axes import get_axes, pyplot
-from skcopula.weather.hmm import HMMRainfall
+from skcopula.weather.hmm.estimator import HMMRainfall
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -1,13 +1,13 @@
 """Weather generators, and checks of simulated weather against a record."""
 
-from skcopula.weather.bartlett_lewis import BartlettLewis
-from skcopula.weather.check import check_simulation
-from skcopula.weather.check_result import SimulationCheck
+from skcopula.weather.bartlett_lewis.estimator import BartlettLewis
+from skcopula.weather.checks.result import SimulationCheck
+from skcopula.weather.checks.simulation import check_simulation
 from skcopula.weather.ensemble import BootstrapEnsemble
-from skcopula.weather.glm import GLMRainfall
-from skcopula.weather.hmm import HMMRainfall
-from skcopula.weather.joint import WeatherGenerator
-from skcopula.weather.knn import KNNWeather
+from skcopula.weather.glm.estimator import GLMRainfall
+from skcopula.weather.hmm.estimator import HMMRainfall
+from skcopula.weather.knn.estimator import KNNWeather
+from skcopula.weather.temperature.estimator import WeatherGenerator
 
 __all__ = [
     "BartlettLewis",

@@ -4,8 +4,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from skcopula.weather import BartlettLewis
-from skcopula.weather.bartlett_lewis_kernels import simulate
-from skcopula.weather.bartlett_lewis_moments import Process
+from skcopula.weather.bartlett_lewis.kernels import simulate
+from skcopula.weather.bartlett_lewis.moments import Process
 from tests.helpers import read_dated
 from tests.weather.moments import HOURS, measured_moments
 

@@ -88,7 +88,7 @@ def test_inference_equals_a_sum_over_all_paths(truth, settings):
 
 @pytest.mark.parametrize("settings", SETTINGS)
 def test_no_step_of_em_lowers_the_likelihood(truth, settings):
-    from skcopula.weather.hmm_em import Inference, random_start
+    from skcopula.weather.hmm.em import Inference, random_start
 
     model = HMMRainfall(3, harmonics=1, penalty=0, n_init=1, tol=1e-4, **settings)
     model.fit(rain := truth[0][:700])

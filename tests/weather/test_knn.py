@@ -6,7 +6,7 @@ from scipy import signal
 
 from skcopula.datasets import load_fort_collins
 from skcopula.weather import KNNWeather, knn_kernels
-from skcopula.weather.knn import _crps
+from skcopula.weather.knn.estimator import _crps
 from tests.weather.helpers import markov_rain
 
 pytestmark = pytest.mark.usefixtures("short_pilot")
@@ -14,7 +14,7 @@ pytestmark = pytest.mark.usefixtures("short_pilot")
 
 @pytest.fixture
 def short_pilot(monkeypatch):
-    monkeypatch.setattr("skcopula.weather.knn._PILOT_YEARS", 100)
+    monkeypatch.setattr("skcopula.weather.knn.estimator._PILOT_YEARS", 100)
 
 
 @pytest.fixture(scope="module")

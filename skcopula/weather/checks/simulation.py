@@ -13,11 +13,11 @@ from skcopula._input import as_frame, check_count
 from skcopula._parallel import run_tasks
 from skcopula._random import spawn_seeds
 from skcopula._typing import Array, Data, Seed
-from skcopula.weather._check_statistics import Calendar, Contract, Survey
 from skcopula.weather._covariates import DatedCovariates, are_names, split_columns
 from skcopula.weather._settings import check_amount
 from skcopula.weather._span import Record
-from skcopula.weather.check_result import SimulationCheck
+from skcopula.weather.checks.result import SimulationCheck
+from skcopula.weather.checks.statistics import Calendar, Contract, Survey
 
 _RECORDS_PER_TASK = 25
 

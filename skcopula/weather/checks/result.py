@@ -10,7 +10,7 @@ import pandas as pd
 from skcopula._summary import Summary
 from skcopula._typing import Array
 from skcopula.persistence import Saveable
-from skcopula.weather._check_moments import count, mean, quantile, ratio, sd
+from skcopula.weather.checks.moments import count, mean, quantile, ratio, sd
 
 _LEVEL = 0.05
 _TAIL, _FEWEST_IN_TAIL = 0.05, 10  # the records, at each end, that `_surprise` smooths

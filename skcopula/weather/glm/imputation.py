@@ -9,7 +9,7 @@ from scipy import special
 
 from skcopula._typing import Array
 from skcopula.weather._correlation import nearest_correlation
-from skcopula.weather._glm_site import Site
+from skcopula.weather.glm.site import Site
 
 _SETTLING_SWEEPS = 30
 _AVERAGED_SWEEPS = 30

@@ -6,8 +6,8 @@ import numpy as np
 
 from skcopula._random import as_generator, spawn_seeds
 from skcopula._typing import Array
-from skcopula.weather.hmm_days import Days
-from skcopula.weather.hmm_em import Inference, Parameters, Run, climb, random_start
+from skcopula.weather.hmm.days import Days
+from skcopula.weather.hmm.em import Inference, Parameters, Run, climb, random_start
 
 _TRIAL_TOLERANCE = 30  # times the final one
 _FEWEST_DAYS_A_STATE = 5

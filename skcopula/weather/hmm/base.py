@@ -9,12 +9,12 @@ from scipy.special import expit
 
 from skcopula._typing import Array, Data
 from skcopula.weather._calibration import Totals, yearly_factors
-from skcopula.weather._glm_site import excess_over
 from skcopula.weather._span import Record, Span
 from skcopula.weather.base import BaseGenerator
-from skcopula.weather.hmm_days import Days, compress, day_terms
-from skcopula.weather.hmm_em import Inference, Parameters, transition_matrices
-from skcopula.weather.hmm_regression import Design
+from skcopula.weather.glm.site import excess_over
+from skcopula.weather.hmm.days import Days, compress, day_terms
+from skcopula.weather.hmm.em import Inference, Parameters, transition_matrices
+from skcopula.weather.hmm.regression import Design
 
 _RAIN_IN_A_RAINLESS_MONTH = 1e-4  # the factor on its density, so that a new record has a score
 
@@ -110,15 +110,15 @@ class BaseHMM(BaseGenerator):
 
     def _draw_excess(self, span: Span, chain: Any, rng: np.random.Generator) -> tuple[Array, Any]:
         """Simulate the model itself, from the last day's state and wet sites in `chain`."""
-        from skcopula.weather import hmm_kernels
+        from skcopula.weather.hmm import kernels
 
         model, terms = self._model, day_terms(span, self.harmonics)
         hidden, was_wet = chain or (0, np.zeros(self.n_features_in_, dtype=bool))
         was_wet = was_wet.copy()
-        path = hmm_kernels.walk(model.transition, terms, hidden, rng)
+        path = kernels.walk(model.transition, terms, hidden, rng)
         terms = terms if self.varying_emissions else np.ones((len(span), 1))
         amounts = model.amount, np.exp(model.log_shape), expit(model.mixing)
-        rain = hmm_kernels.emit(path, terms, model.wet, *amounts, was_wet, rng)
+        rain = kernels.emit(path, terms, model.wet, *amounts, was_wet, rng)
         if self.rainless_months_.any():
             rain *= ~self.rainless_months_.take(span.month, axis=0)
         return rain, (int(path[-1]), was_wet)

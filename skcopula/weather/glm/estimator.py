@@ -14,15 +14,15 @@ from skcopula._input import as_frame, check_choice
 from skcopula._random import as_generator
 from skcopula._summary import Summary
 from skcopula._typing import Array, Data, Seed
-from skcopula.weather import _glm_report
 from skcopula.weather._calibration import Totals, pilot_rng, raise_drizzle, yearly_factors
-from skcopula.weather._glm_network import Network
-from skcopula.weather._glm_site import PARTS, Site, excess_over, require_enough
-from skcopula.weather._glm_terms import Settings
-from skcopula.weather._imputation import LatentField
 from skcopula.weather._records import place_rows
 from skcopula.weather._span import DAY_MONTHS, Record, Span
 from skcopula.weather.base import BaseGenerator
+from skcopula.weather.glm import report
+from skcopula.weather.glm.imputation import LatentField
+from skcopula.weather.glm.network import Network
+from skcopula.weather.glm.site import PARTS, Site, excess_over, require_enough
+from skcopula.weather.glm.terms import Settings
 
 _PILOT_YEARS = 4000
 
@@ -279,12 +279,12 @@ class GLMRainfall(BaseGenerator):
         """The estimates and their standard errors."""
         sites = self._labelled_sites()
         scales = dict(zip(self.covariate_names_, self.covariate_scale_, strict=True))
-        return _glm_report.coefficient_table(sites, scales)
+        return report.coefficient_table(sites, scales)
 
     @property
     def tests_(self) -> pd.DataFrame:
         """The likelihood-ratio tests of the terms."""
-        return _glm_report.test_table(self._labelled_sites())
+        return report.test_table(self._labelled_sites())
 
     def _labelled_sites(self) -> dict[Any, Site]:
         check_is_fitted(self)
@@ -293,4 +293,4 @@ class GLMRainfall(BaseGenerator):
     def summary(self) -> Summary:
         """Return a report of the terms, their tests and the fit."""
         check_is_fitted(self)
-        return _glm_report.summarise(self)
+        return report.summarise(self)

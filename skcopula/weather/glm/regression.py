@@ -10,7 +10,7 @@ from scipy import special
 from skcopula._typing import Array
 from skcopula.distributions import Distribution
 from skcopula.smoothing import Design, PenalizedFit, fit_distribution
-from skcopula.weather._glm_terms import Term
+from skcopula.weather.glm.terms import Term
 
 _TEST_LEVEL = 0.05
 _SHAPE_RIDGE = 0.05

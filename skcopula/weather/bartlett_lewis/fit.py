@@ -8,7 +8,7 @@ from scipy.optimize import least_squares
 from skcopula._calendar import Step
 from skcopula._typing import Array
 from skcopula.weather._span import Record
-from skcopula.weather.bartlett_lewis_moments import Process
+from skcopula.weather.bartlett_lewis.moments import Process
 
 STATISTICS = ("mean", "sd", "autocorrelation", "dry_probability")
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from skcopula._typing import Array
 from skcopula.weather._calibration import FEWEST_YEARS
-from skcopula.weather._glm_terms import seasonal_mean
 from skcopula.weather._span import Record, split_years
+from skcopula.weather.glm.terms import seasonal_mean
 
 MOST_SLOW_SHARE = 0.9
 _ALLOWED_MISS = 0.3  # °C in a month's mean

@@ -10,8 +10,10 @@ from scipy import special
 from skcopula._typing import Array
 from skcopula.distributions import Distribution, get_distribution
 from skcopula.smoothing import to_values
-from skcopula.weather._glm_regression import Regression
-from skcopula.weather._glm_terms import (
+from skcopula.weather._records import require_every_month
+from skcopula.weather._span import Record, Span
+from skcopula.weather.glm.regression import Regression
+from skcopula.weather.glm.terms import (
     YESTERDAY,
     Settings,
     Term,
@@ -19,8 +21,6 @@ from skcopula.weather._glm_terms import (
     season_columns,
     seasonal_mean,
 )
-from skcopula.weather._records import require_every_month
-from skcopula.weather._span import Record, Span
 
 PARTS = ("occurrence", "amount")
 _FEWEST_WET_DAYS = 10
@@ -133,7 +133,7 @@ class Site:
         self, span: Span, hurdles: Array, units: Array, past: Array | None
     ) -> tuple[Array, Array]:
         """Return the rain above the threshold, and the past to go on from."""
-        from skcopula.weather._glm_kernel import run_chain
+        from skcopula.weather.glm.kernel import run_chain
 
         if self.settings.covariates:
             pairs = zip(self.settings.covariates, span.covariates.T, strict=True)

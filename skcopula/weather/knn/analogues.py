@@ -137,7 +137,7 @@ class Analogues:
         self, span: Span, acceptance: Array, state: State | None, rng: np.random.Generator
     ) -> tuple[Array, State]:
         """Draw a recorded day for each of a span's, keeping a draw with its day's `acceptance`."""
-        from skcopula.weather import knn_kernels
+        from skcopula.weather.knn import kernels
 
         pools, pool_of = self.pools, self.pool_of(span.day)
         if state is None:
@@ -145,7 +145,7 @@ class Analogues:
             state = int(pools.day[entry]), float(pools.wetness[entry])
         tables = tuple(pools), tuple(self.described), acceptance
         days_ahead = pool_of, outside_traits(span.covariates)
-        days, level = knn_kernels.resample(*tables, *days_ahead, float(self.memory), *state, rng)
+        days, level = kernels.resample(*tables, *days_ahead, float(self.memory), *state, rng)
         return days, (int(days[-1]), level)
 
     def _build_pools(self, window: int, n_neighbors: int | None) -> tuple[Pools, Array]:

@@ -7,8 +7,8 @@ import numpy as np
 
 from skcopula._typing import Array
 from skcopula.weather._correlation import nearest_correlation, pairwise_correlation
-from skcopula.weather._glm_site import Site
 from skcopula.weather._span import Record, Span
+from skcopula.weather.glm.site import Site
 
 
 @dataclass(frozen=True, eq=False)

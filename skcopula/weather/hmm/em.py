@@ -8,9 +8,9 @@ import numpy as np
 from scipy.special import gammaln, log_expit, logit
 
 from skcopula._typing import Array
-from skcopula.weather import hmm_regression as regression
-from skcopula.weather.hmm_days import Days
-from skcopula.weather.hmm_regression import Design
+from skcopula.weather.hmm import regression
+from skcopula.weather.hmm.days import Days
+from skcopula.weather.hmm.regression import Design
 
 _LOG_FLOOR = -230.0  # no day is impossible, so the recursions never divide by zero
 _LEAST_COUNT = 1e-10
@@ -43,7 +43,7 @@ class Inference:
     """What a model says about the hidden states of some days: the E-step."""
 
     def __init__(self, model: Parameters, days: Days) -> None:
-        from skcopula.weather import hmm_kernels
+        from skcopula.weather.hmm import kernels
 
         self.model, self.days = model, days
         by_reading = self._log_emissions()
@@ -52,8 +52,8 @@ class Inference:
         emissions = np.exp(np.maximum(by_pattern - largest[:, None], _LOG_FLOOR))
         transitions = transition_matrices(model.transition, days.transition_design)
         self._tables = transitions, days.move, emissions, days.pattern
-        self.probabilities, likelihood = hmm_kernels.forward(model.initial, *self._tables)
-        self.moves, visits = hmm_kernels.backward(
+        self.probabilities, likelihood = kernels.forward(model.initial, *self._tables)
+        self.moves, visits = kernels.backward(
             self.probabilities, likelihood, *self._tables, days.weights
         )
         self.counts = np.ascontiguousarray((days.incidence.T @ visits).T)  # (states, readings)
@@ -90,9 +90,9 @@ class Inference:
 
     def path(self) -> Array:
         """Return the most likely sequence of states."""
-        from skcopula.weather import hmm_kernels
+        from skcopula.weather.hmm import kernels
 
-        return hmm_kernels.viterbi(self.model.initial, *self._tables)
+        return kernels.viterbi(self.model.initial, *self._tables)
 
     def tally(self, counts: Array, chosen: Array) -> Array:
         """Sum (states, ..., chosen readings) into (states, sites, ..., rows of the design)."""

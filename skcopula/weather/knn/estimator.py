@@ -12,8 +12,8 @@ from skcopula._typing import Array, Data
 from skcopula.weather._settings import check_amount
 from skcopula.weather._span import Record, Span
 from skcopula.weather.base import BaseGenerator
-from skcopula.weather.knn_analogues import Analogues, State, outside_traits
-from skcopula.weather.knn_balance import balancing_acceptance
+from skcopula.weather.knn.analogues import Analogues, State, outside_traits
+from skcopula.weather.knn.balance import balancing_acceptance
 
 _RAIN_NAME = re.compile("(?<![a-z])(prcp|precip|rain)", re.IGNORECASE)
 _PILOT_YEARS = 6000
@@ -137,7 +137,7 @@ class KNNWeather(BaseGenerator):
         Each column is in units of its standard deviation in the scored record. Perturbation is
         left out. Score other years than the fitted ones, where each day is its own neighbour.
         """
-        from skcopula.weather import knn_kernels
+        from skcopula.weather.knn import kernels
 
         record, analogues = self._read(record, covariates)[0], self._analogues
         observed = ~np.isnan(record.values).all(axis=1)
@@ -145,7 +145,7 @@ class KNNWeather(BaseGenerator):
         if not today.size:
             raise ValueError("No day of the record can be scored: it needs consecutive values.")
         traits, is_wet, signal = analogues.describe(record)
-        days = knn_kernels.neighbours(
+        days = kernels.neighbours(
             tuple(analogues.pools),
             analogues.pool_of(record.day)[today, is_wet[today - 1].astype(int)],
             analogues.recent_wetness(record, signal)[today - 1],

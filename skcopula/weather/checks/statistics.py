@@ -7,7 +7,7 @@ import numpy as np
 
 from skcopula import _dekads
 from skcopula._typing import Array
-from skcopula.weather._check_moments import (
+from skcopula.weather.checks.moments import (
     centred,
     correlations,
     count,
@@ -16,7 +16,7 @@ from skcopula.weather._check_moments import (
     ratio,
     sd,
 )
-from skcopula.weather._glm_site import excess_over
+from skcopula.weather.glm.site import excess_over
 
 # A check's name, one of its statistics, and that statistic's value for each of some columns.
 Statistics: TypeAlias = Iterator[tuple[str, str, Array]]

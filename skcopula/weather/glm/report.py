@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import special
 
 from skcopula._summary import Summary
-from skcopula.weather._glm_site import PARTS, Site
+from skcopula.weather.glm.site import PARTS, Site
 
 
 def coefficient_table(sites: dict[Any, Site], scales: dict[str, float]) -> pd.DataFrame:

@@ -17,10 +17,10 @@ from skcopula._summary import Summary
 from skcopula._typing import Array, Seed
 from skcopula.weather._settings import check_amount
 from skcopula.weather._span import Record
-from skcopula.weather.hmm_base import BaseHMM
-from skcopula.weather.hmm_days import Days
-from skcopula.weather.hmm_em import Inference, Run
-from skcopula.weather.hmm_search import Search, empty_states, year_folds
+from skcopula.weather.hmm.base import BaseHMM
+from skcopula.weather.hmm.days import Days
+from skcopula.weather.hmm.em import Inference, Run
+from skcopula.weather.hmm.search import Search, empty_states, year_folds
 
 _N_COMPONENTS = {None: 0, "exponential": 1, "gamma": 1, "mixed_exponential": 2}
 _DAYS_TO_CALL_A_MONTH_RAINLESS = 84

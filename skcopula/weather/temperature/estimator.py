@@ -16,17 +16,12 @@ from skcopula._input import Table, check_count
 from skcopula._summary import Summary
 from skcopula._typing import Array
 from skcopula.weather._calibration import pilot_rng
-from skcopula.weather._glm_site import excess_over
 from skcopula.weather._records import require_every_month
 from skcopula.weather._span import DAY_MONTHS, Record, Span
-from skcopula.weather._temperature import (
-    DAYS_AHEAD,
-    DAYS_BEHIND,
-    Temperature,
-    fit_rain_margin,
-    rain_drivers,
-)
-from skcopula.weather._temperature_calibration import (
+from skcopula.weather.base import BaseGenerator
+from skcopula.weather.glm.estimator import GLMRainfall
+from skcopula.weather.glm.site import excess_over
+from skcopula.weather.temperature.calibration import (
     MOST_SLOW_SHARE,
     anomalies,
     month_scales,
@@ -34,10 +29,15 @@ from skcopula.weather._temperature_calibration import (
     slow_share,
     wet_dry_contrast,
 )
-from skcopula.weather._temperature_memory import Memory, blend
-from skcopula.weather._temperature_regression import Drivers
-from skcopula.weather.base import BaseGenerator
-from skcopula.weather.glm import GLMRainfall
+from skcopula.weather.temperature.column import (
+    DAYS_AHEAD,
+    DAYS_BEHIND,
+    Temperature,
+    fit_rain_margin,
+    rain_drivers,
+)
+from skcopula.weather.temperature.memory import Memory, blend
+from skcopula.weather.temperature.regression import Drivers
 
 _PILOT_YEARS = 1000
 _MOST_CROSSINGS = 0.1  # share of days; a few are errors of observation

@@ -14,7 +14,7 @@ from scipy import sparse
 from skcopula._calendar import harmonics
 from skcopula._typing import Array
 from skcopula.weather._span import DAY_FRACTIONS, Span
-from skcopula.weather.hmm_regression import Design
+from skcopula.weather.hmm.regression import Design
 
 
 class Readings(NamedTuple):

@@ -13,14 +13,14 @@ from skcopula._calendar import DAILY, describe_step
 from skcopula._summary import Summary
 from skcopula._typing import Array, Data
 from skcopula.weather._span import Record, Span
-from skcopula.weather.bartlett_lewis_fit import (
+from skcopula.weather.bartlett_lewis.fit import (
     STATISTICS,
     Targets,
     fit_month,
     monthly_targets,
     step_hours,
 )
-from skcopula.weather.bartlett_lewis_moments import Process
+from skcopula.weather.bartlett_lewis.moments import Process
 from skcopula.weather.base import BaseGenerator
 
 _MONTHS = pd.RangeIndex(1, 13, name="month")
@@ -110,7 +110,7 @@ class BartlettLewis(BaseGenerator):
         self, span: Span, state: Array | None, rng: np.random.Generator
     ) -> tuple[Array, Array]:
         """Simulate whole months; the state is the rest of the last one."""
-        from skcopula.weather.bartlett_lewis_kernels import simulate
+        from skcopula.weather.bartlett_lewis.kernels import simulate
 
         # Steps of several days are sums of days, so that each day follows its own month.
         unit, count = step = DAILY if span.step[0] == "D" else span.step

@@ -11,10 +11,10 @@ import numpy as np
 
 from skcopula._typing import Array
 from skcopula.families import Copula, Probability
-from skcopula.weather._glm_terms import seasonal_mean
 from skcopula.weather._span import Record, Span
-from skcopula.weather._temperature_margin import fit_knots, from_scores, to_scores
-from skcopula.weather._temperature_regression import (
+from skcopula.weather.glm.terms import seasonal_mean
+from skcopula.weather.temperature.margin import fit_knots, from_scores, to_scores
+from skcopula.weather.temperature.regression import (
     NORMAL,
     Drivers,
     fit_copula,

@@ -8,10 +8,10 @@ import numpy as np
 
 from skcopula._typing import Array
 from skcopula.weather._correlation import nearest_correlation, pairwise_correlation
-from skcopula.weather._glm_terms import lagged
 from skcopula.weather._span import DAY_FRACTIONS, Record, Span
-from skcopula.weather._temperature_calibration import yearly_means
-from skcopula.weather._temperature_regression import NORMAL, Drivers, curve, predict, regress
+from skcopula.weather.glm.terms import lagged
+from skcopula.weather.temperature.calibration import yearly_means
+from skcopula.weather.temperature.regression import NORMAL, Drivers, curve, predict, regress
 
 # The slow part forgets in two years. A quicker one would need more of the daily variance to give
 # the same variance between years, and so would make days too alike.
@@ -66,7 +66,7 @@ class Memory:
 
     def _run(self, day: Array, noise: Array, past: Array) -> Array:
         """Return the past followed by the autoregression, without the level of the year before."""
-        from skcopula.weather._temperature_kernel import run_scores
+        from skcopula.weather.temperature.kernel import run_scores
 
         slopes, spreads = self._recursion
         scores = np.hstack([past, noise])

@@ -1,0 +1,1 @@
+"""Rain as a process of storms and cells."""

@@ -1,0 +1,1 @@
+"""Checks of simulated weather against a record."""

@@ -1,0 +1,1 @@
+"""Daily rain from generalised linear models."""

@@ -1,0 +1,1 @@
+"""Daily rain driven by hidden weather states."""

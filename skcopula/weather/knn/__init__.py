@@ -1,0 +1,1 @@
+"""Weather resampled from recorded days."""

@@ -1,0 +1,1 @@
+"""Temperatures simulated together with rain."""
