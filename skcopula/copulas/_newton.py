@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from itertools import combinations_with_replacement
 from math import copysign, isfinite
-from operator import mul, sub
+from operator import eq, mul, sub
 from typing import NamedTuple
 
 import numpy as np
@@ -93,8 +93,9 @@ def maximize(
             return Peak(x, here.value + gain, here.curvature, True, x)
         if not gain >= enough:
             return Peak(here.x, here.value, here.curvature, gain < enough, x)  # NaN fails
-        if updating and gain < 1000 * enough:
+        if updating and gain < 1000 * enough and len(x) < 3:
             # If the step gains what was expected, too little remains to be worth a gradient.
+            # Among more variables, one value says too little of the other directions.
             value = float(function(np.array(x)))
             if value > here.value and (value - here.value - gain) ** 2 < enough * gain:
                 return Peak(x, value, here.curvature, True, x)
@@ -140,11 +141,24 @@ def _updated(old: _Probe, new: _Probe) -> _Probe:
 
 def _newton_step(here: _Probe, box: Box, radius: float) -> tuple[Vector, float]:
     """Climb the quadratic model within bounds; return the point reached and the gain expected."""
-    x, gradient, curvature = here.x.copy(), here.gradient, here.curvature
-    if not isfinite(sum(gradient)):
+    if not isfinite(sum(here.gradient)):
         return here.x, np.nan
-    lower = [max(bound, value - radius) for bound, value in zip(box[0], x, strict=True)]
-    upper = [min(bound, value + radius) for bound, value in zip(box[1], x, strict=True)]
+    lower = [max(bound, value - radius) for bound, value in zip(box[0], here.x, strict=True)]
+    upper = [min(bound, value + radius) for bound, value in zip(box[1], here.x, strict=True)]
+    x, gain = _climb_model(here, lower, upper)
+    if len(x) == 1 or not any(map(eq, 2 * x, box[0] + box[1])):
+        return x, gain
+    # The others' move may have freed a variable that was held on a bound.
+    step = list(map(sub, x, here.x))
+    rows = zip(here.gradient, here.curvature, strict=True)
+    gradient = [slope - sum(map(mul, row, step)) for slope, row in rows]
+    x, further = _climb_model(here._replace(x=x, gradient=gradient), lower, upper)
+    return x, gain + further
+
+
+def _climb_model(here: _Probe, lower: Vector, upper: Vector) -> tuple[Vector, float]:
+    """Follow Newton's direction, holding each variable once it meets a bound."""
+    x, gradient, curvature = here.x.copy(), here.gradient, here.curvature
     free = [
         i for i, slope in enumerate(gradient) if (x[i] < upper[i] if slope > 0 else x[i] > lower[i])
     ]

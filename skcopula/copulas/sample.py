@@ -43,10 +43,10 @@ class Sample:
         masses = [find_masses(column, weights, ties) for column in U.T] if widths is None else []
         return cls(*interval_bounds(U, widths, masses, ties, len(U)), weights)
 
-    def take(self, rows: Array, weights: Array | None = None) -> "Sample":
-        """Return some of the rows, with their own weights or with new ones."""
+    def take(self, rows: Array) -> "Sample":
+        """Return some of the rows."""
         upper = None if self.upper is self.lower else self.upper[rows]
-        return Sample(self.lower[rows], upper, self.weights[rows] if weights is None else weights)
+        return Sample(self.lower[rows], upper, self.weights[rows])
 
     def loglik(self, copula: Copula) -> Any:
         """Return the log-likelihood; parameters of shape (m, 1) give m of them."""
@@ -85,7 +85,7 @@ class Sample:
     def coarse(self) -> "Sample":
         """A small sample with nearly the same likelihood.
 
-        One row stands for each cell of a grid along the axes of the scatter. Outlying rows have
+        A mean row stands for each cell of a grid along the axes of the scatter. Outlying rows have
         cells to themselves, so its fit falls within a standard error or so of the full one.
         """
         if self.n_rows < _COARSE_FROM:
@@ -101,9 +101,19 @@ class Sample:
         source = self._with_narrow_intervals_as_points()
         if source.observations.kinds is not None:
             cells = 16 * cells + source.observations.kinds
+        return source._averaged(cells)
+
+    def _averaged(self, cells: Array) -> "Sample":
+        """Return the mean row of each cell, with the weight of all its rows."""
         held = np.bincount(cells, self.weights)
         occupied = np.flatnonzero(held)
-        return source.take(_central_rows(places, cells)[occupied], held[occupied])
+
+        def means(bounds: Array) -> Array:
+            sums = [np.bincount(cells, column * self.weights)[occupied] for column in bounds.T]
+            return (sums / held[occupied]).T
+
+        upper = None if self.upper is self.lower else means(self.upper)
+        return Sample(means(self.lower), upper, held[occupied])
 
     def _with_narrow_intervals_as_points(self) -> "Sample":
         """Shrink intervals that are narrow beside the scatter: each kind of row costs a call."""
@@ -127,18 +137,6 @@ class Sample:
         shares = self.weights / self.total_weight
         scores -= (scores @ shares)[:, None]
         return scores / np.sqrt(scores**2 @ shares + 1e-24)[:, None]
-
-
-def _central_rows(places: Array, cells: Array) -> Array:
-    """Return for each cell the row that is nearest to the mean of its rows."""
-    counts = np.maximum(np.bincount(cells), 1)
-    distance = sum((axis - (np.bincount(cells, axis) / counts)[cells]) ** 2 for axis in places)
-    least = np.full(len(counts), np.inf)
-    np.minimum.at(least, cells, distance)
-    central = np.flatnonzero(distance == least[cells])
-    rows = np.empty(len(counts), dtype=int)
-    rows[cells[central]] = central
-    return rows
 
 
 def _merge(first: Span, second: Span, weights: Array) -> tuple[Span, Span, Array]:

@@ -138,7 +138,7 @@ class CopulaSelector(CopulaEstimator):
 
     def _winner(self) -> RotatedCopula:
         winner = RotatedCopula(self.family_, self.rotation_, self.ties, self.std_error, self.method)
-        own = {*self.get_params(deep=False), "best_estimator_", "_candidates"}
+        own = {"families", "criterion", "cv", "best_estimator_", "_candidates"}
         winner.__dict__.update(
             {name: value for name, value in vars(self).items() if name not in own}
         )

@@ -107,11 +107,14 @@ def _tail_correction(nu: float) -> Array:
     farthest = 1 / (1 + np.sqrt(nu) * _stretch(nu))
     nearness = (1 + farthest) / 2 + (1 - farthest) / 2 * NODES
     share = ((1 / nearness - 1) / _stretch(nu)) ** 2 / nu  # t² / (ν + t²)
+    size = np.sqrt(nu * share / (1 - share))
     # The tail underflows at the outer nodes when ν is large; the hypergeometric form does not.
     power = np.exp(nu / 2 * np.log1p(-share))
-    direct = special.betaincc(0.5, nu / 2, share) / 2 / power
-    series = special.hyp2f1(nu / 2, 0.5, nu / 2 + 1, 1 - share) / (nu * special.beta(nu / 2, 0.5))
-    return interpolate(np.where(power > 1e-100, direct, series) / nearness)
+    ratio = special.stdtr(nu, -size) / power
+    far = power < 1e-100
+    series = special.hyp2f1(nu / 2, 0.5, nu / 2 + 1, 1 - share[far])
+    ratio[far] = series / (nu * special.beta(nu / 2, 0.5))
+    return interpolate(ratio / nearness)
 
 
 def _exact_quantile(tail: Array, nu: Any) -> Array:

@@ -43,6 +43,17 @@ class BB1(Archimedean):
         relative = np.expm1(first / (1 + 1 / theta)) * (1 + np.exp(a * (-1 / delta)))
         return a + log_expm1(delta * np.minimum(np.log1p(relative), second / (delta - 1)))
 
+    def logpdf(self, u: Probability, v: Probability, theta: Any, delta: Any) -> Array:
+        # Scaled by the larger generator, nothing overflows and the large terms cancel exactly.
+        low, high = np.minimum(u.log, v.log), np.maximum(u.log, v.log)
+        lag, drop = theta * (low - high), np.expm1(theta * low)
+        log_ratio = np.log(np.expm1(theta * high) / drop) + lag
+        log_sum = np.log1p(np.exp(delta * log_ratio))
+        growth = np.expm1(log_sum * (1 / delta))
+        factor = (theta * delta + 1) * growth + (theta + 1) - theta * (delta - 1) / drop
+        powers = (1 / delta - 2) * log_sum - (1 / theta + 2) * np.log1p(-drop * growth)
+        return np.log(factor) + powers + (delta - 1) * log_ratio + lag - high
+
     def tau(self, theta: Any, delta: Any) -> Array:
         return 1 - 2 / (delta * (theta + 2))
 

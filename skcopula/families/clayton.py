@@ -33,11 +33,11 @@ class Clayton(Archimedean):
         return softplus(a) + log_expm1(rng.standard_exponential(a.shape) / (1 + 1 / theta))
 
     def logpdf(self, u: Probability, v: Probability, theta: Any) -> Array:
-        # Scaled by the larger power of u and v, the sum needs half the logarithms of the default.
-        low, high = np.minimum(u.log, v.log), np.maximum(u.log, v.log)
-        lag = theta * (low - high)
-        log_sum = log_union_ratio(lag, theta * high)
+        high, lag, log_sum = _scaled_sum(u, v, theta)
         return np.log1p(theta) + lag - high - (2 + 1 / theta) * log_sum
+
+    def cdf(self, u: Probability, v: Probability, theta: Any) -> Array:
+        return np.minimum(u.value, v.value) * np.exp(_scaled_sum(u, v, theta)[2] * (-1 / theta))
 
     def conditional_ppf(self, u: Probability, p: Probability, theta: Any) -> Probability:
         return self.inverse(log_expm1(-theta / (1 + theta) * p.log) - theta * u.log, theta)
@@ -50,3 +50,13 @@ class Clayton(Archimedean):
 
     def starts(self, tau: float) -> list[tuple[float, ...]]:
         return [(1.6 * tau / (1 - tau),)]
+
+
+def _scaled_sum(u: Probability, v: Probability, theta: Any) -> tuple[Array, Array, Array]:
+    """Return log v, θ log(u / v) and log(u^θ (1 + t)), with the columns ordered so that u ≤ v.
+
+    Scaled so, the sum needs half the logarithms of the generators.
+    """
+    low, high = np.minimum(u.log, v.log), np.maximum(u.log, v.log)
+    lag = theta * (low - high)
+    return high, lag, log_union_ratio(lag, theta * high)

@@ -29,11 +29,11 @@ class Gaussian(Elliptical):
         # Faster away from ±1: integrate dC / d asin(ρ) from independence.
         nodes, weights = gauss_legendre(10 if strongest < 0.7 else 18)
         angle, product, half_squares = np.arcsin(rho), x * y, (x**2 + y**2) / 2
-        sines = np.sin(np.multiply.outer(nodes, angle))
-        total = sum(
-            weight * np.exp((sine * product - half_squares) * stretch)
-            for weight, sine, stretch in zip(weights, sines, 1 / (1 - sines**2), strict=True)
-        )
+        sines = np.sin(nodes.reshape(-1, *[1] * max(product.ndim, angle.ndim)) * angle)
+        slopes = sines * product
+        slopes -= half_squares
+        slopes *= 1 / (1 - sines**2)
+        total = np.tensordot(weights, np.exp(slopes, out=slopes), 1)
         return u.value * v.value + angle / (2 * np.pi) * total
 
     def conditional_cdf(self, u: Probability, v: Probability, rho: Any) -> Probability:

@@ -96,10 +96,12 @@ class Copula:
     @quietly
     def tail_dependence(self) -> Array:
         """Return [[LL, LU], [UL, UU]] in the last two axes, the first column's side first."""
-        coefficients = self.family.tail_dependence(*self.params)
-        lower, upper, mixed, *_ = np.broadcast_arrays(*coefficients, *self.params)
-        matrix = np.stack([lower, mixed, mixed, upper], axis=-1).reshape(*lower.shape, 2, 2)
-        return np.flip(matrix, tuple(j - 2 for j in (0, 1) if _REFLECTS[self.rotation][j])).copy()
+        lower, upper, mixed = self.family.tail_dependence(*self.params)
+        matrix = np.empty((*np.broadcast(0, *self.params).shape, 2, 2))
+        i, j = map(int, _REFLECTS[self.rotation])
+        matrix[..., i, j], matrix[..., 1 - i, 1 - j] = lower, upper
+        matrix[..., i, 1 - j] = matrix[..., 1 - i, j] = mixed
+        return matrix
 
     def _reflect(self, u: Any, column: int) -> Probability:
         u = Probability.of(u)

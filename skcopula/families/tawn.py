@@ -50,9 +50,8 @@ class Tawn(ExtremeValue):
         broad = [(1 / (1 - tau), 0.95, 0.95), (lopsided, psi, 0.95), (lopsided, 0.95, psi)]
         # A small sample may instead favour a sharp ridge that holds only part of the mass.
         share = tau / (1 + tau)
-        return broad + [
-            (6.0, (1 + ratio) * share, (1 + 1 / ratio) * share) for ratio in (0.6, 1, 1.7)
-        ]
+        sharp = [(6.0, (1 + ratio) * share, (1 + 1 / ratio) * share) for ratio in (0.6, 1, 1.7)]
+        return [*broad, *sharp]
 
 
 def _log_mixture(log_part: Array, psi: Any) -> Array:

@@ -14,6 +14,8 @@ import rscopulas as rs
 
 from skcopula import CopulaSelector, EmpiricalCDF, RotatedCopula
 from skcopula.copulas.selection import DEFAULT_FAMILIES
+from skcopula.datasets import load_fort_collins
+from skcopula.families import _t_distribution
 from tests.benchmarks.copula_peers import peer_family, peer_fit, ranks, to_peer
 from tests.benchmarks.timing import Report, cpu_time
 
@@ -41,8 +43,15 @@ TEN = pv.FitControlsBicop(
     family_set=[peer_family(name) for name in DEFAULT_FAMILIES], preselect_families=False
 )
 
-ours_time = partial(cpu_time, repeats=15, budget=0.3)
-peer_time = partial(cpu_time, repeats=5, budget=0.3)
+ours_time = partial(cpu_time, repeats=40, budget=0.2)
+peer_time = partial(cpu_time, repeats=40, budget=0.4)
+
+
+def fresh_fit(estimator, U, widths=None):
+    """Fit as if to new data: a repeated fit would find its t polynomials in a cache."""
+    _t_distribution._quantile_correction.cache_clear()
+    _t_distribution._tail_correction.cache_clear()
+    return estimator.fit(U, widths=widths)
 
 
 def selection(report, n=5000):
@@ -53,7 +62,7 @@ def selection(report, n=5000):
         assert CopulaSelector().fit(U).aic(U) <= pv.Bicop.from_data(U, TEN).aic() + 1e-6
         frame, widths = pd.DataFrame(U, columns=["a", "b"]), np.full(U.shape, 1 / (n + 1))
         for form, data, extra in (("array", U, None), ("frame with widths", frame, widths)):
-            ours = ours_time(partial(CopulaSelector().fit, data, widths=extra))
+            ours = ours_time(partial(fresh_fit, CopulaSelector(), data, extra))
             report.add(f"Select among ten, {label}, {form}", ours, "pyvinecopulib", theirs)
 
     dry = np.column_stack([weak[:, 0], np.maximum(weak[:, 1] - 0.7, 0)])
@@ -63,11 +72,16 @@ def selection(report, n=5000):
             np.ceil(-30 * np.log1p(-dry[:, 1] / 0.3)),
         ]
     )
-    for label, X, types in (("70% zeros", dry, "cd"), ("70% zeros, both rounded", rounded, "dd")):
+    record = load_fort_collins()[["tmax", "prcp"]].dropna().to_numpy()[-n:]
+    for label, X, types in (
+        ("70% zeros", dry, "cd"),
+        ("70% zeros, both rounded", rounded, "dd"),
+        ("Fort Collins as recorded", record, "dd"),
+    ):
         lower, upper = EmpiricalCDF().fit(X).transform_interval(X)
         discrete = np.asfortranarray(np.column_stack([upper, lower]))
         theirs = peer_time(partial(pv.Bicop.from_data, discrete, TEN, var_types=list(types)))
-        ours = ours_time(partial(CopulaSelector().fit, (lower + upper) / 2, widths=upper - lower))
+        ours = ours_time(partial(fresh_fit, CopulaSelector(), (lower + upper) / 2, upper - lower))
         report.add(f"Select among ten, {label}", ours, "pyvinecopulib", theirs)
 
 
@@ -94,7 +108,7 @@ def one_family(report, family, n):
     model = RotatedCopula.from_params(family, **TRUTHS[family])
     U, bicop = ranks(model.sample(n, random_state=1)), to_peer(model)
     operations = {
-        "fit": (lambda: RotatedCopula(family, 0).fit(U), lambda: peer_fit(U, family)),
+        "fit": (lambda: fresh_fit(RotatedCopula(family, 0), U), lambda: peer_fit(U, family)),
         "density": (lambda: model.score_samples(U), lambda: bicop.pdf(U)),
         "cdf": (lambda: model.cdf(U), lambda: bicop.cdf(U)),
         "sample": (lambda: model.sample(n), lambda: bicop.sample(n)),

@@ -109,3 +109,10 @@ def test_agerola(shared):
         expected = row[["fisher_se_1", "fisher_se_2"]].dropna().tolist()
         if expected and family not in ("clayton", "gumbel"):
             assert list(fit.std_errors_.values()) == pytest.approx(expected, rel=0.02)
+
+
+def test_a_losing_candidate_leaves_a_bound_when_that_pays():
+    X = RotatedCopula.from_params("gumbel", theta=4).sample(3000, random_state=3008)
+    U = pd.DataFrame(X).rank().to_numpy() / 3001
+    logliks = CopulaSelector([("gumbel", 0), ("bb1", 0)]).fit(U).results_["loglik"]
+    assert logliks[1] == pytest.approx(RotatedCopula("bb1", 0).fit(U).loglik_, abs=0.001)
