@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 def make_parser(docstring: str) -> argparse.ArgumentParser:
     """Build a parser with FILE, --units, --station and --out; an example may add its own."""
-    parser = argparse.ArgumentParser(description=docstring.strip().splitlines()[0])
+    parser = argparse.ArgumentParser(description=docstring.strip().partition("\n")[0])
     parser.add_argument(
         "file",
         nargs="?",

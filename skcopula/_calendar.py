@@ -1,7 +1,7 @@
 """Time steps, gaps and the time of year."""
 
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -60,10 +60,16 @@ def describe_step(step: Step) -> str:
     return f"{count} {name}{'s' * (count != 1)}"
 
 
+def later(dates: Any, n: Any) -> Any:
+    """Move NumPy dates on by n of their own unit, which NumPy will not infer for plain integers."""
+    unit, _ = np.datetime_data(dates.dtype)
+    return dates + np.asarray(n, dtype=np.int64).view(f"m8[{unit}]")
+
+
 def date_range(start: np.datetime64, n_steps: int, step: Step, skip: int = 0) -> pd.DatetimeIndex:
     """Return consecutive dates from `skip` steps after `start`, in seconds to outlast 2262."""
     unit, count = step
-    dates = start.astype(f"M8[{unit}]") + np.arange(skip, skip + n_steps) * count
+    dates = later(start.astype(f"M8[{unit}]"), np.arange(skip, skip + n_steps) * count)
     return pd.DatetimeIndex(dates.astype("M8[s]"), name="date", copy=False)
 
 

@@ -73,13 +73,15 @@ def local_times(dates: pd.DatetimeIndex) -> pd.DatetimeIndex:
 
 def as_timestamp(value: Any, name: str = "start") -> np.datetime64:
     """Return one date given as text, a date, a period or a year."""
+    if isinstance(value, np.datetime64) and not np.isnat(value):
+        return value.astype("M8[s]")
     if isinstance(value, int | np.integer):
         return np.datetime64(f"{value:04d}-01-01", "s")
     if isinstance(value, pd.Period):
         value = value.start_time
     if isinstance(value, str) and _YEAR_LAST.fullmatch(value):
         raise ValueError(f"{name}={value!r} is ambiguous. Write it year first: '2030-12-31'.")
-    try:
-        return pd.Timestamp(value).tz_localize(None).as_unit("s").to_datetime64()
-    except (TypeError, ValueError):
-        raise ValueError(f"{name} must be a date such as '2030-12-31'; got {value!r}.") from None
+    with suppress(TypeError, ValueError):
+        if (date := pd.Timestamp(value)) is not pd.NaT:
+            return date.tz_localize(None).as_unit("s").to_datetime64()
+    raise ValueError(f"{name} must be a date such as '2030-12-31'; got {value!r}.")

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from skcopula._calendar import later
 from skcopula._typing import Array
 
 PER_YEAR = 36
@@ -12,7 +13,7 @@ NAMES = tuple(f"{month} {days}" for month in MONTHS for days in ("1-10", "11-20"
 def dekad_start(year: Array | int, dekad: Array | int) -> Array:
     """Return the first day of a dekad; numbers from 36 on run into the following years."""
     months = np.asarray((year - 1970) * 12 + dekad // 3)
-    return months.astype("M8[M]").astype("M8[D]") + dekad % 3 * 10
+    return later(months.astype("M8[M]").astype("M8[D]"), dekad % 3 * 10)
 
 
 def year_of(day: np.datetime64) -> int:
@@ -27,7 +28,7 @@ def dekad_sums(rain: Array, first_day: np.datetime64) -> Array:
     """
     first_day, n_days = first_day.astype("M8[D]"), rain.shape[-1]
     first_year = year_of(first_day)
-    n_dekads = (year_of(first_day + (n_days - 1)) - first_year + 1) * PER_YEAR
+    n_dekads = (year_of(later(first_day, n_days - 1)) - first_year + 1) * PER_YEAR
     edges = (dekad_start(first_year, np.arange(n_dekads + 1)) - first_day).astype(np.int64)
     first, last = np.searchsorted(edges, 0), np.searchsorted(edges, n_days, side="right") - 1
     sums = np.full((*rain.shape[:-1], n_dekads), np.nan)

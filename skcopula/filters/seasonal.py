@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from skcopula._calendar import (
     describe_step,
     harmonics,
+    later,
     step_numbers,
     steps_per_year,
     timeline,
@@ -193,7 +194,9 @@ class SeasonalScaler(BaseFilter):
         check_is_fitted(self)
         unit, count = self._step
         year = np.array(int(self._middle * count), f"M8[{unit}]").astype("M8[Y]")
-        dates = pd.DatetimeIndex((year.astype("M8[M]") + np.arange(12)).astype("M8[D]") + 14)
+        dates = pd.DatetimeIndex(
+            later(later(year.astype("M8[M]"), np.arange(12)).astype("M8[D]"), 14)
+        )
         names = self.get_feature_names_out()
         location, scale = (
             pd.DataFrame(part.T, names, dates.strftime("%b")).round(2) for part in self.cycle(dates)

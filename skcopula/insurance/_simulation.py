@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from skcopula._calendar import later
 from skcopula._dekads import PER_YEAR, dekad_start, dekad_sums, year_of
 from skcopula._parallel import run_tasks
 from skcopula._random import as_generator, spawn_seeds
@@ -28,14 +29,16 @@ class DatedScenario:
         opens = min(contract._window.start for contract in contracts)
         ends = max(contract._reach for contract in contracts)
         start, count = self.covariates.start, self.covariates.step[1]
-        years = np.arange(year_of(start), year_of(start + count * len(self.covariates.values)) + 1)
+        years = np.arange(
+            year_of(start), year_of(later(start, count * len(self.covariates.values))) + 1
+        )
         firsts, afters = dekad_start(years, opens), dekad_start(years, ends)
         seasons = map(np.arange, firsts, afters)
         self.years = years[[not np.isnan(self.covariates.on(days)).any() for days in seasons]]
         if not self.years.size:
             raise ValueError(
                 f"given covers no whole season. It needs values of {names} from the sowing window "
-                f"to the latest harvest, such as {firsts[0]} to {afters[0] - 1}."
+                f"to the latest harvest, such as {firsts[0]} to {later(afters[0], -1)}."
             )
 
     def draw(self, n_seasons: int, rng: np.random.Generator) -> pd.DataFrame:

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from skcopula._calendar import on_full_calendar, step_numbers
+from skcopula._calendar import later, on_full_calendar, step_numbers
 from skcopula._input import Table, as_frame, read_table
 from skcopula._typing import Array, Data
 from skcopula.weather._span import split_years
@@ -38,7 +38,7 @@ class DatedCovariates:
             raise ValueError("Covariates must be daily or coarser. Resample them first.")
         self.start = table.require_dates("covariates").values[0].astype(f"M8[{unit}]")
         if unit == "M" and at_ends:  # pandas dates the mean of a year or a quarter by its last day
-            self.start -= self.step[1] - 1
+            self.start = later(self.start, 1 - self.step[1])
 
     def on(self, dates: Array) -> Array:
         """Return the values on some dates, with NaN where there are none."""
@@ -50,7 +50,7 @@ class DatedCovariates:
     def source(self, first: np.datetime64, last: np.datetime64, recorded: Array) -> Source:
         """Supply a period, which must be covered; days of warming up take its first values."""
         unit = self.start.dtype
-        dates = np.arange(first.astype(unit), last.astype(unit) + 1)
+        dates = np.arange(first.astype(unit), later(last.astype(unit), 1))
         values = self.on(dates)
         _reject_far_values(values, self.names, recorded)
         missing = np.isnan(values)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skcopula._calendar import Step
+from skcopula._calendar import Step, later
 from skcopula._parallel import with_progress
 from skcopula._typing import Array
 from skcopula.weather._span import add_years
@@ -31,7 +31,7 @@ class Period:
     @property
     def last(self) -> np.datetime64:
         """The date of the last step."""
-        return self.start + (self.size(self.n_years) - 1) * self.step[1]
+        return later(self.start, (self.size(self.n_years) - 1) * self.step[1])
 
     def years(self, margin: int) -> range:
         """Return the numbers of the years that it touches, and of some before them."""
@@ -48,9 +48,7 @@ class Period:
         total, count = self.size(self.n_years), self.step[1]
         firsts = range(0, total, _BLOCK_STEPS)
         for first in with_progress(firsts, verbose):
-            yield self.start + np.arange(
-                first * count, min(first + _BLOCK_STEPS, total) * count, count
-            )
+            yield later(self.start, np.arange(first, min(first + _BLOCK_STEPS, total)) * count)
 
 
 def regroup(blocks: Iterator[Array], sizes: Iterable[int]) -> Iterator[Array]:
@@ -64,19 +62,6 @@ def regroup(blocks: Iterator[Array], sizes: Iterable[int]) -> Iterator[Array]:
             filled += taken
             rest = rest[taken:] if taken < len(rest) else next(blocks, rest[:0])
         yield chunk
-
-
-def read_start(start: Any) -> np.datetime64:
-    """Return a date, or a year's first day, in local time."""
-    if isinstance(start, np.datetime64) and not np.isnat(start):
-        return start
-    try:
-        date = pd.Timestamp(str(start))
-    except ValueError:
-        date = pd.NaT
-    if date is pd.NaT:
-        raise ValueError(f"start must be a date such as '2030-01-01'; got {start!r}.")
-    return date.tz_localize(None).to_datetime64()
 
 
 def read_step(step: Any) -> Step:

@@ -5,7 +5,7 @@ import warnings
 
 import numpy as np
 
-from skcopula._calendar import Step, Timeline, timeline
+from skcopula._calendar import Step, Timeline, later, timeline
 from skcopula._input import Table
 from skcopula._typing import Array
 from skcopula.weather._covariates import DatedCovariates
@@ -42,7 +42,7 @@ def place_rows(table: Table, who: str, step: Step | None) -> tuple[Timeline, Arr
     unit, count = line.step
     if unit == "M":
         raise ValueError(f"{who} needs daily or finer data; this has a row for each month at most.")
-    return line, line.start.astype(f"M8[{unit}]") + np.arange(len(line)) * count, line.step
+    return line, later(line.start.astype(f"M8[{unit}]"), np.arange(len(line)) * count), line.step
 
 
 def recorded_covariates(covariates: DatedCovariates, dates: Array, values: Array) -> Array:

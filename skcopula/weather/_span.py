@@ -7,7 +7,7 @@ from itertools import compress
 import numpy as np
 from scipy import ndimage
 
-from skcopula._calendar import Step, year_fraction
+from skcopula._calendar import Step, later, year_fraction
 from skcopula._typing import Array
 
 # The time of year of the 365 days of a common year and then the 366 of a leap year. A seasonal
@@ -76,9 +76,9 @@ DAY_MONTHS = np.arange("2003", "2005", dtype="M8[D]").astype("M8[M]").astype(int
 
 def split_years(dates: Array, year_start: int) -> tuple[Array, Array, Array]:
     """Return the years that sorted dates touch, the days that bound them, and their row counts."""
-    first, last = (dates[[0, -1]].astype("M8[D]") - year_start).astype("M8[Y]")
-    years = np.arange(first, last + 2)
-    first_days = years.astype("M8[D]") + year_start
+    first, last = later(dates[[0, -1]].astype("M8[D]"), -year_start).astype("M8[Y]")
+    years = np.arange(first, later(last, 2))
+    first_days = later(years.astype("M8[D]"), year_start)
     counts = np.diff(np.searchsorted(dates, first_days.astype(dates.dtype)))
     return years[:-1].astype(int) + 1970, first_days, counts
 
@@ -86,7 +86,9 @@ def split_years(dates: Array, year_start: int) -> tuple[Array, Array, Array]:
 def add_years(date: np.datetime64, n_years: int | Array) -> Array:
     """Return the same date and time some years later; 29 February may become 1 March."""
     month = date.astype("M8[M]")
-    return (month + 12 * np.asarray(n_years)).astype(date.dtype) + (date - month.astype(date.dtype))
+    return later(month, 12 * np.asarray(n_years)).astype(date.dtype) + (
+        date - month.astype(date.dtype)
+    )
 
 
 def driest_day(dates: Array, rain: Array) -> int:

@@ -12,14 +12,15 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from skcopula._calendar import DAILY, Step, date_range
+from skcopula._calendar import DAILY, Step, date_range, later
+from skcopula._dates import as_timestamp
 from skcopula._input import Table, check_count, read_table, read_weights, require_variation
 from skcopula._memory import check_size
 from skcopula._random import as_generator
 from skcopula._typing import Array, Data, Seed
 from skcopula.persistence import Saveable
 from skcopula.weather import _covariates, _records
-from skcopula.weather._period import Period, read_start, read_step, regroup
+from skcopula.weather._period import Period, read_step, regroup
 from skcopula.weather._span import Record, Span, add_years, driest_day
 
 
@@ -229,7 +230,7 @@ class BaseGenerator(Saveable, BaseEstimator):
         step = self.step_ if step is None else read_step(step)
         if step != self.step_ and not self._simulates_any_step:
             raise ValueError(f"{type(self).__name__} simulates only at the step of its record.")
-        start = self.last_date_.astype("M8[Y]") + 1 if start is None else read_start(start)
+        start = later(self.last_date_.astype("M8[Y]"), 1) if start is None else as_timestamp(start)
         period = Period(start.astype(f"M8[{step[0]}]"), n_years, step)
         check_size(
             period.size(chunk_years) * (self.n_features_in_ + 2),
@@ -268,7 +269,7 @@ class BaseGenerator(Saveable, BaseEstimator):
         """Return a state for the start of a span; without a source its first covariates hold."""
         first, count = span.dates[0], span.step[1]
         length = (first - add_years(first, -self._warm_up_years)).astype(int) // count
-        dates = first + np.arange(-length, 0) * count
+        dates = later(first, np.arange(-length, 0) * count)
         if not len(dates):
             return None
         covariates = source(dates) if source else span.covariates[np.zeros(len(dates), int)]

@@ -7,7 +7,7 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import FitFailedWarning
 from sklearn.model_selection import GridSearchCV
 
@@ -72,9 +72,9 @@ def test_stations(client):
     pd.testing.assert_frame_equal(spread.results, serial.results, check_exact=True)
     for station, model in serial.models.items():
         assert serial.results.loc[station, "tau"] == model[-1].tau_
-        assert_array_equal(
-            spread.models[station].score_samples(RECORD), model.score_samples(RECORD)
-        )
+        # The last bit of a sum can depend on where a reloaded array lies in memory.
+        scores = spread.models[station].score_samples(RECORD)
+        assert_allclose(scores, model.score_samples(RECORD), rtol=1e-13)
 
 
 def test_the_example_takes_a_scheduler(client, monkeypatch, tmp_path, capsys):

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from skcopula.weather import BootstrapEnsemble, GLMRainfall, WeatherGenerator, joint
+from skcopula.weather import BootstrapEnsemble, GLMRainfall, WeatherGenerator
+from skcopula.weather.temperature import estimator as joint
 from tests.weather.helpers import AnyTable
 
 QUICK = GLMRainfall.textbook(harmonics=0)

@@ -5,7 +5,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import signal
 
 from skcopula.datasets import load_fort_collins
-from skcopula.weather import KNNWeather, knn_kernels
+from skcopula.weather import KNNWeather
+from skcopula.weather.knn import kernels
 from skcopula.weather.knn.estimator import _crps
 from tests.weather.helpers import markov_rain
 
@@ -31,7 +32,7 @@ def test_the_search_finds_the_nearest_neighbours():
     wetness, traits = np.sort(rng.random(n)), rng.random((n, 2))
     pools = np.array([0, n]), np.array([k]), np.arange(n, dtype=np.int32), np.arange(n)
     levels, queries = rng.uniform(-0.1, 1.1, 50), rng.random((50, 2))
-    found = knn_kernels.neighbours((*pools, wetness, traits), np.zeros(50, int), levels, queries)
+    found = kernels.neighbours((*pools, wetness, traits), np.zeros(50, int), levels, queries)
     ranks = np.searchsorted(wetness, levels)[:, None] - 0.5
     distances = ((np.arange(n) - ranks) / n) ** 2 + ((traits - queries[:, None]) ** 2).sum(axis=2)
     assert_array_equal(found, distances.argsort(axis=1)[:, :k])

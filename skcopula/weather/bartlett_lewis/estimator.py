@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from skcopula._calendar import DAILY, describe_step
+from skcopula._calendar import DAILY, describe_step, later
 from skcopula._summary import Summary
 from skcopula._typing import Array, Data
 from skcopula.weather._span import Record, Span
@@ -118,7 +118,7 @@ class BartlettLewis(BaseGenerator):
         rain = np.empty(0) if state is None else state
         if len(rain) < n_steps:
             first, last = span.dates[0] + count * np.array([len(rain), n_steps - 1])
-            months = np.arange(first.astype("M8[M]"), last.astype("M8[M]") + 2)
+            months = np.arange(first.astype("M8[M]"), later(last.astype("M8[M]"), 2))
             edges = np.maximum(-((first - months.astype(f"M8[{unit}]")).astype(int) // count), 0)
             processes = self.coef_[months[:-1].astype(int) % 12]
             rain = np.concatenate([rain, simulate(processes, edges, step_hours(step), rng)])

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from skcopula._calendar import date_range
+from skcopula._calendar import date_range, later
 from skcopula._input import as_frame, check_count
 from skcopula._parallel import run_tasks
 from skcopula._random import spawn_seeds
@@ -158,7 +158,7 @@ def _filled(covariates: Data, model: Any, days: Array) -> pd.DataFrame | None:
     """Return a model's covariates on all days; the mean stands in where the record is masked."""
     if covariates is None:
         return None
-    days = np.arange(days[0], days[-1] + 367)  # a simulation of whole years outlasts the record
+    days = np.arange(days[0], later(days[-1], 367))  # whole simulated years outlast the record
     values = DatedCovariates(covariates, model.covariate_names_).on(days)
     values = np.where(np.isnan(values), model.covariate_mean_, values)
     return pd.DataFrame(values, days.astype("M8[s]"), model.covariate_names_)

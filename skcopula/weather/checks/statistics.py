@@ -6,6 +6,7 @@ from typing import Protocol, TypeAlias
 import numpy as np
 
 from skcopula import _dekads
+from skcopula._calendar import later
 from skcopula._typing import Array
 from skcopula.weather.checks.moments import (
     centred,
@@ -41,8 +42,8 @@ class Calendar:
     """Groups the days of whole calendar years, along the last axis."""
 
     def __init__(self, first_year: np.datetime64, last_year: np.datetime64) -> None:
-        months = np.arange(first_year, last_year + 1, dtype="M8[M]")
-        edges = np.append(months, months[-1] + 1).astype("M8[D]")
+        months = np.arange(first_year, later(last_year, 1), dtype="M8[M]")
+        edges = np.append(months, later(months[-1], 1)).astype("M8[D]")
         self.days = np.arange(edges[0], edges[-1])
         self.month_starts = (edges[:-1] - edges[0]).astype(int)
         self.month_lengths = np.diff(edges).astype(int).reshape(-1, 12).T

@@ -12,6 +12,7 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
+from skcopula._calendar import later
 from skcopula._input import Table, check_count
 from skcopula._summary import Summary
 from skcopula._typing import Array
@@ -206,7 +207,7 @@ class WeatherGenerator(BaseGenerator):
         known_rain, rain_state, memory_state = state or (np.zeros((overlap, 1)), None, None)
         # The rain runs ahead, because a temperature depends on the next days' too.
         covariates = span.covariates.take(np.arange(len(span)) + DAYS_AHEAD, axis=0, mode="clip")
-        ahead = Span(span.dates + DAYS_AHEAD, span.step, span.year_start, covariates)
+        ahead = Span(later(span.dates, DAYS_AHEAD), span.step, span.year_start, covariates)
         rain, rain_state = self.rain_generator_._simulate(ahead, rain_state, rng)
         rain = np.concatenate([known_rain, rain])
         drivers = rain_drivers(span, self._excess(rain), self.rain_margin_, self.harmonics_)
