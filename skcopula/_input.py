@@ -1,9 +1,7 @@
 """The one way in for users' data, and the way back out in the same form."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -67,7 +65,7 @@ def read_table(X: Data, estimator: Any = None, *, reset: bool = False) -> Table:
     With an `estimator`, ``reset=True`` records the columns in it, as ``fit`` does; otherwise they
     must be the recorded ones, in their order.
     """
-    if isinstance(X, pd.DataFrame | pd.Series) or _is_polars(X):
+    if is_frame(X):
         frame = as_frame(X)
         table = Table(_numbers(frame), frame.columns, frame.index)
     elif type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind == "f" and X.size:
@@ -98,6 +96,11 @@ def as_frame(X: Data) -> pd.DataFrame:
             if not holds_dates(frame.index) or dates.equals(parse_dates(frame.index)):
                 return frame.drop(columns=label).set_axis(dates)
     return frame
+
+
+def is_frame(X: Data) -> bool:
+    """Tell whether data is a pandas or polars table or column, rather than an array."""
+    return isinstance(X, pd.DataFrame | pd.Series) or _is_polars(X)
 
 
 def _is_polars(X: Data) -> bool:
@@ -235,25 +238,3 @@ def has_zero_mass(column: Array) -> bool:
     """Tell whether a column is like rain: never negative, and zero in 1% of rows or more."""
     zeros = np.count_nonzero(column == 0)
     return bool(zeros >= max(2, 0.01 * np.count_nonzero(column >= 0)) and not (column < 0).any())
-
-
-def column_position(column: Any, names: list[str], argument: str) -> int:
-    """Return the position of a column that an `argument` gives by name or by position."""
-    if isinstance(column, str) and column in names:
-        return names.index(column)
-    if isinstance(column, Integral) and 0 <= int(column) < len(names):
-        return int(column)
-    raise ValueError(f"{argument} names the column {column!r}, but the columns are {names}.")
-
-
-def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
-    """Raise an error unless a parameter is one of its choices."""
-    if not any(np.ndim(value) == 0 and value == choice for choice in choices):
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
-
-
-def check_count(name: str, value: Any, minimum: int = 1) -> int:
-    """Return a parameter that must be a whole number of at least `minimum`."""
-    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < minimum:
-        raise ValueError(f"{name} must be an integer of at least {minimum}; got {value!r}.")
-    return int(value)

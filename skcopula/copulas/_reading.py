@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skcopula._input import Table, column_position, read_table, read_weights, require_variation
+from skcopula._checks import column_position
+from skcopula._input import Table, read_table, read_weights, require_variation
 from skcopula._typing import Array, Data
 
 

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import NotFittedError
 
-from skcopula._input import Table, check_count, column_position
+from skcopula._checks import check_count, column_position
+from skcopula._input import Table
 from skcopula._memory import check_size
 from skcopula._random import as_generator
 from skcopula._typing import Array, Data, Seed

@@ -7,8 +7,8 @@ from sklearn.base import BaseEstimator, DensityMixin, OneToOneFeatureMixin, Tran
 from sklearn.utils import Tags
 
 from skcopula._input import read_weights
+from skcopula._scores import mean_score
 from skcopula._typing import Array, Data
-from skcopula.margins.base import mean_score
 from skcopula.persistence import Saveable
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from skcopula._input import check_choice
+from skcopula._checks import check_choice
 from skcopula._summary import Summary
 from skcopula._typing import Array, Data
 from skcopula.copulas._reading import Rows, read_probabilities, rows_to_fit

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from skcopula._input import check_choice
+from skcopula._checks import check_choice
 from skcopula._typing import Data
 from skcopula.copulas.estimator import CopulaEstimator
 from skcopula.copulas.fitting import Fit

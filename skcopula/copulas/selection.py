@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
-from skcopula._input import check_choice
+from skcopula._checks import check_choice
 from skcopula._typing import Array
 from skcopula.copulas.fitting import FINE, ROUGH, Fit, fit_copula, refit
 from skcopula.copulas.sample import Sample

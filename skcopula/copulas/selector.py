@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from skcopula._input import check_choice
+from skcopula._checks import check_choice
 from skcopula._summary import Summary
 from skcopula._typing import Array, Data
 from skcopula.copulas._reading import Rows

@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from skcopula._input import check_choice, check_count
+from skcopula._checks import check_choice, check_count
 from skcopula._parallel import run_tasks
 from skcopula._summary import Summary
 from skcopula._typing import Data

@@ -9,14 +9,8 @@ from scipy.special import ndtr
 from sklearn.utils.validation import check_is_fitted
 
 from skcopula._calendar import timeline
-from skcopula._input import (
-    check_choice,
-    check_count,
-    column_position,
-    has_zero_mass,
-    read_table,
-    require_variation,
-)
+from skcopula._checks import check_choice, check_count, column_position
+from skcopula._input import has_zero_mass, read_table, require_variation
 from skcopula._summary import Summary
 from skcopula._typing import Data
 from skcopula.filters._arma_use import FittedARMA

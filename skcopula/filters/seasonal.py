@@ -16,14 +16,8 @@ from skcopula._calendar import (
     timeline,
     year_fraction,
 )
-from skcopula._input import (
-    Table,
-    check_choice,
-    check_count,
-    has_zero_mass,
-    read_table,
-    require_variation,
-)
+from skcopula._checks import check_choice, check_count
+from skcopula._input import Table, has_zero_mass, read_table, require_variation
 from skcopula._summary import Summary
 from skcopula._typing import Array, Data
 from skcopula.filters._base import BaseFilter, read_dates

@@ -12,7 +12,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skcopula._input import check_choice, read_weights
+from skcopula._checks import check_choice
+from skcopula._input import read_weights
+from skcopula._scores import mean_score
 from skcopula._typing import Array, Data
 from skcopula.gam.data import read_covariates
 from skcopula.gam.predictors import (
@@ -23,7 +25,6 @@ from skcopula.gam.predictors import (
     make_designs,
     predictor_sizes,
 )
-from skcopula.margins.base import mean_score
 from skcopula.persistence import Saveable
 from skcopula.smoothing import Factor, Linear, PenalizedFit, Term, spans, term_spans
 

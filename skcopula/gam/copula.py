@@ -11,12 +11,13 @@ from sklearn.base import clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from skcopula._input import is_frame
 from skcopula._random import as_generator
 from skcopula._summary import Summary
 from skcopula._typing import Array, Data, Seed
 from skcopula.families import get_family
 from skcopula.gam.base import BaseGAM, row_weights
-from skcopula.gam.data import is_frame, read_responses, repeat_rows
+from skcopula.gam.data import read_responses, repeat_rows
 from skcopula.gam.dependence import Dependence, observe, read_rotation
 from skcopula.gam.distributional import DistributionalGAM
 from skcopula.gam.events import RowDistribution, RowMargin

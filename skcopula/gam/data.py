@@ -7,16 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from skcopula._input import Table, as_frame, check_count, read_table
+from skcopula._checks import check_count
+from skcopula._input import Table, as_frame, is_frame, read_table
 from skcopula._memory import check_size
 from skcopula._typing import Array, Data
 from skcopula.distributions import Distribution
 from skcopula.smoothing import find_numbers
-
-
-def is_frame(X: Data) -> bool:
-    """Tell whether data is a pandas or polars table or column, rather than an array."""
-    return isinstance(X, pd.DataFrame | pd.Series) or type(X).__module__.startswith("polars.")
 
 
 def read_covariates(X: Data, estimator: Any, *, reset: bool = False) -> pd.DataFrame:

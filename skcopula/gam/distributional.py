@@ -8,14 +8,13 @@ import pandas as pd
 from sklearn.utils import RegressorTags, Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skcopula._input import Table, require_variation
+from skcopula._input import Table, is_frame, require_variation
 from skcopula._random import as_generator
 from skcopula._summary import Summary
 from skcopula._typing import Array, Data, Seed
 from skcopula.distributions import Distribution, get_distribution
 from skcopula.gam.base import BaseGAM, row_weights
 from skcopula.gam.data import (
-    is_frame,
     read_censoring,
     read_responses,
     repeat_rows,

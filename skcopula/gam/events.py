@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skcopula._input import column_position
+from skcopula._checks import column_position
 from skcopula._typing import Array
 from skcopula.distributions import Distribution
 from skcopula.families.probability import TINY, Probability

@@ -8,13 +8,13 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
+from skcopula._checks import check_amount
 from skcopula._dekads import PER_YEAR, dekad_start, dekad_sums, year_of
 from skcopula._input import Table
 from skcopula._typing import Array, Data
 from skcopula.insurance._rain import read_rain
 from skcopula.insurance.phase import ROUNDING, Phase
 from skcopula.persistence import Saveable
-from skcopula.weather._settings import check_amount
 from skcopula.weather.checks.moments import mean, quantile, sd, share
 from skcopula.weather.checks.statistics import Statistics
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 from scipy.optimize import brentq
 
+from skcopula._checks import check_amount
 from skcopula._typing import Array
 from skcopula.insurance.contract import IndexContract
 from skcopula.insurance.phase import Phase
 from skcopula.insurance.quote import Quote, check_level
-from skcopula.weather._settings import check_amount
 
 _LEAST_WIDTH = 0.01  # mm between a trigger and its exit
 

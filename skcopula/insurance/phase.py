@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skcopula._input import check_choice, check_count
+from skcopula._checks import check_amount, check_choice, check_count
 from skcopula._typing import Array
 from skcopula.persistence import Saveable
-from skcopula.weather._settings import check_amount
 
 # Tenths of a millimetre that add up to 25.0 on paper miss it in floating point. This allows for
 # that even in float32, and is far below any gauge's resolution.

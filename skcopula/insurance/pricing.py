@@ -10,7 +10,8 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
-from skcopula._input import Table, as_frame, check_count, has_zero_mass, read_table
+from skcopula._checks import check_amount, check_count
+from skcopula._input import Table, as_frame, has_zero_mass, read_table
 from skcopula._memory import check_size
 from skcopula._random import spawn_seeds
 from skcopula._typing import Array, Data, Seed
@@ -19,7 +20,6 @@ from skcopula.insurance._simulation import DatedScenario, SeasonSimulator
 from skcopula.insurance.contract import IndexContract
 from skcopula.insurance.quote import Quote, check_loading
 from skcopula.weather._covariates import DatedCovariates, are_names, split_columns
-from skcopula.weather._settings import check_amount
 from skcopula.weather.checks.simulation import (
     column_names,
     contracts_by_site,

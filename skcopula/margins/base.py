@@ -6,6 +6,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skcopula._input import Table, read_table
+from skcopula._scores import mean_score
 from skcopula._typing import Array, Data
 from skcopula.persistence import Saveable
 
@@ -72,13 +73,3 @@ class Margin(Saveable, OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
-
-
-def mean_score(log_densities: Array, weights: Array | None = None) -> float:
-    """Return the mean over the rows that are not gaps."""
-    counted = ~np.isnan(log_densities) & (True if weights is None else weights > 0)
-    if not counted.any():
-        raise ValueError("Every row has a missing value, so there is nothing to score.")
-    return float(
-        np.average(log_densities[counted], weights=None if weights is None else weights[counted])
-    )

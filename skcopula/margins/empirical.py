@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from skcopula._input import Table, check_choice, has_zero_mass, read_table, require_variation
+from skcopula._checks import check_choice
+from skcopula._input import Table, has_zero_mass, read_table, require_variation
 from skcopula._summary import Summary
 from skcopula._typing import Array, Data
 from skcopula.margins.base import Margin

@@ -8,15 +8,9 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from skcopula._calendar import date_range, infer_step
+from skcopula._checks import check_choice, check_count, column_position
 from skcopula._dates import as_timestamp
-from skcopula._input import (
-    Table,
-    check_choice,
-    check_count,
-    column_position,
-    read_table,
-    require_variation,
-)
+from skcopula._input import Table, read_table, require_variation
 from skcopula._memory import check_size
 from skcopula._random import as_generator
 from skcopula._summary import Summary

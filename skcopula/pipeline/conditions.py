@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from skcopula._input import column_position
+from skcopula._checks import column_position
 from skcopula._typing import Array, Data
 from skcopula.pipeline.chain import Chain
 from skcopula.pipeline.record import Dates, Record

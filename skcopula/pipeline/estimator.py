@@ -8,10 +8,11 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skcopula._input import Table, check_choice, read_table, read_weights
+from skcopula._checks import check_choice
+from skcopula._input import Table, read_table, read_weights
+from skcopula._scores import mean_score
 from skcopula._summary import Summary
 from skcopula._typing import Array, Data, Seed
-from skcopula.margins.base import mean_score
 from skcopula.persistence import Saveable
 from skcopula.pipeline import events, paths
 from skcopula.pipeline.chain import Chain

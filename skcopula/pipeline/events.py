@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from skcopula._calendar import steps_per_year
-from skcopula._input import check_choice
+from skcopula._checks import check_choice
 from skcopula._typing import Array, Seed
 from skcopula.pipeline.chain import Chain
 from skcopula.pipeline.conditions import Condition, by_column

@@ -8,7 +8,8 @@ import numpy as np
 from sklearn.base import clone
 
 from skcopula._calendar import steps_per_year
-from skcopula._input import Table, check_count
+from skcopula._checks import check_count
+from skcopula._input import Table
 from skcopula._memory import check_size
 from skcopula._parallel import run_tasks
 from skcopula._random import as_generator, spawn_seeds

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import stats
 
 from skcopula._calendar import describe_step, steps_per_year
-from skcopula._input import check_choice
+from skcopula._checks import check_choice
 from skcopula._summary import Summary
 from skcopula._typing import Array
 from skcopula.pipeline.conditions import Condition

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from skcopula._calendar import steps_per_year
-from skcopula._input import check_count
+from skcopula._checks import check_count
 from skcopula._random import as_generator
 from skcopula._typing import Array, Seed
 from skcopula.margins.empirical import EmpiricalCDF

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from skcopula._calendar import date_range, timeline
-from skcopula._input import Table, check_count
+from skcopula._checks import check_count
+from skcopula._input import Table
 from skcopula._memory import check_size
 from skcopula._random import as_generator
 from skcopula._typing import Array, Data, Seed

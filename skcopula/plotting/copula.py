@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtr
 from sklearn.pipeline import Pipeline
 
-from skcopula._input import check_choice
+from skcopula._checks import check_choice
 from skcopula._typing import Array, Data
 from skcopula.pipeline.steps import is_copula, thawed
 from skcopula.plotting._axes import get_axes

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from skcopula._input import column_position
+from skcopula._checks import column_position
 from skcopula._typing import Data
 from skcopula.pipeline import CopulaPipeline, Extremes
 from skcopula.plotting._axes import get_axes

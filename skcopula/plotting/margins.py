@@ -7,7 +7,8 @@ import pandas as pd
 from scipy import special
 
 from skcopula._calendar import year_fraction
-from skcopula._input import Table, column_position, read_table
+from skcopula._checks import column_position
+from skcopula._input import Table, read_table
 from skcopula._typing import Array, Data
 from skcopula.margins.base import Margin
 from skcopula.plotting._axes import get_axes

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from skcopula._calendar import harmonics, infer_step, year_fraction
-from skcopula._input import check_count
+from skcopula._checks import check_count
 from skcopula._typing import Array
 from skcopula.persistence import Saveable
 from skcopula.smoothing.bases import choose_knots, fourier_penalty, natural_spline, thin_plate

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtr
 from scipy.stats import binomtest
 
-from skcopula._input import check_choice
+from skcopula._checks import check_choice
 from skcopula._typing import Array, Data
 from skcopula.stats.result import HypothesisTest
 

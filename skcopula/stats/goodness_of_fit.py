@@ -9,7 +9,7 @@ from scipy.stats import rankdata
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
-from skcopula._input import check_count
+from skcopula._checks import check_count
 from skcopula._parallel import run_tasks, with_progress
 from skcopula._random import as_generator, spawn_seeds
 from skcopula._typing import Array, Data, Seed

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.stats import kendalltau
 
-from skcopula._input import check_choice, check_count
+from skcopula._checks import check_choice, check_count
 from skcopula._random import as_generator
 from skcopula._typing import Array, Data, Seed
 from skcopula.stats._ranked import complete_rows, count_below, top_ranks

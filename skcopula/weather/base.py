@@ -13,8 +13,9 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from skcopula._calendar import DAILY, Step, date_range, later
+from skcopula._checks import check_count
 from skcopula._dates import as_timestamp
-from skcopula._input import Table, check_count, read_table, read_weights, require_variation
+from skcopula._input import Table, read_table, read_weights, require_variation
 from skcopula._memory import check_size
 from skcopula._random import as_generator
 from skcopula._typing import Array, Data, Seed

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
-from skcopula._input import check_count
+from skcopula._checks import check_count
 from skcopula._parallel import run_tasks
 from skcopula._random import as_generator
 from skcopula._summary import Summary

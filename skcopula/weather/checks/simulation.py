@@ -9,12 +9,12 @@ import pandas as pd
 from sklearn.base import clone
 
 from skcopula._calendar import date_range, later
-from skcopula._input import as_frame, check_count
+from skcopula._checks import check_amount, check_count
+from skcopula._input import as_frame
 from skcopula._parallel import run_tasks
 from skcopula._random import spawn_seeds
 from skcopula._typing import Array, Data, Seed
 from skcopula.weather._covariates import DatedCovariates, are_names, split_columns
-from skcopula.weather._settings import check_amount
 from skcopula.weather._span import Record
 from skcopula.weather.checks.result import SimulationCheck
 from skcopula.weather.checks.statistics import Calendar, Contract, Survey

@@ -10,7 +10,8 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from skcopula._input import as_frame, check_choice
+from skcopula._checks import check_choice
+from skcopula._input import as_frame
 from skcopula._random import as_generator
 from skcopula._summary import Summary
 from skcopula._typing import Array, Data, Seed

@@ -7,9 +7,8 @@ import numpy as np
 from scipy import ndimage
 
 from skcopula._calendar import harmonics
-from skcopula._input import check_choice, check_count
+from skcopula._checks import check_amount, check_choice, check_count
 from skcopula._typing import Array
-from skcopula.weather._settings import check_amount
 from skcopula.weather._span import DAY_FRACTIONS, DAY_MONTHS
 
 YESTERDAY = ("wet_1", "log_rain_1")

@@ -10,12 +10,11 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from skcopula._input import check_choice, check_count
+from skcopula._checks import check_amount, check_choice, check_count
 from skcopula._parallel import run_tasks
 from skcopula._random import spawn_seeds
 from skcopula._summary import Summary
 from skcopula._typing import Array, Seed
-from skcopula.weather._settings import check_amount
 from skcopula.weather._span import Record
 from skcopula.weather.hmm.base import BaseHMM
 from skcopula.weather.hmm.days import Days

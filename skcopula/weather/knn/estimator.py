@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from skcopula._input import Table, check_count
+from skcopula._checks import check_amount, check_count
+from skcopula._input import Table
 from skcopula._summary import Summary
 from skcopula._typing import Array, Data
-from skcopula.weather._settings import check_amount
 from skcopula.weather._span import Record, Span
 from skcopula.weather.base import BaseGenerator
 from skcopula.weather.knn.analogues import Analogues, State, outside_traits

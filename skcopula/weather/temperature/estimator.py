@@ -13,7 +13,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from skcopula._calendar import later
-from skcopula._input import Table, check_count
+from skcopula._checks import check_count
+from skcopula._input import Table
 from skcopula._summary import Summary
 from skcopula._typing import Array
 from skcopula.weather._calibration import pilot_rng

@@ -1,0 +1,36 @@
+"""Checks of parameters and arguments."""
+
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+
+def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
+    """Raise an error unless a parameter is one of its choices."""
+    if not any(np.ndim(value) == 0 and value == choice for choice in choices):
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
+
+
+def check_count(name: str, value: Any, minimum: int = 1) -> int:
+    """Return a parameter that must be a whole number of at least `minimum`."""
+    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < minimum:
+        raise ValueError(f"{name} must be an integer of at least {minimum}; got {value!r}.")
+    return int(value)
+
+
+def check_amount(name: str, value: Any, minimum: float = 0.0) -> float:
+    """Return a parameter that must be a finite number of at least `minimum`."""
+    if not isinstance(value, Real) or not minimum <= float(value) < np.inf:
+        raise ValueError(f"{name} must be a number of at least {minimum:g}; got {value!r}.")
+    return float(value)
+
+
+def column_position(column: Any, names: list[str], argument: str) -> int:
+    """Return the position of a column that an `argument` gives by name or by position."""
+    if isinstance(column, str) and column in names:
+        return names.index(column)
+    if isinstance(column, Integral) and 0 <= int(column) < len(names):
+        return int(column)
+    raise ValueError(f"{argument} names the column {column!r}, but the columns are {names}.")
