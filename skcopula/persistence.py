@@ -3,7 +3,6 @@
 Saved files name `restore` in this module, so neither may ever move.
 """
 
-import inspect
 from functools import cached_property
 from importlib import import_module
 from typing import Any
@@ -24,7 +23,7 @@ class Saveable:
         state = {
             name: value
             for name, value in vars(self).copy().items()
-            if not isinstance(inspect.getattr_static(cls, name, None), cached_property)
+            if not isinstance(getattr(cls, name, None), cached_property)
         }
         return restore, (_public_name(cls) or cls, FORMAT_VERSION, state)
 
