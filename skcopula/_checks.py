@@ -1,6 +1,6 @@
 """Checks of parameters and arguments."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
 from numbers import Integral, Real
 from typing import Any
 
@@ -27,9 +27,9 @@ def check_amount(name: str, value: Any, minimum: float = 0.0) -> float:
     return float(value)
 
 
-def column_position(column: Any, names: list[str], argument: str) -> int:
-    """Return the position of a column that an `argument` gives by name or by position."""
-    if isinstance(column, str) and column in names:
+def column_position(column: Any, names: list[Any], argument: str) -> int:
+    """Return the position of a column that an `argument` gives by label, or else by position."""
+    if isinstance(column, Hashable) and column in names:
         return names.index(column)
     if isinstance(column, Integral) and 0 <= int(column) < len(names):
         return int(column)

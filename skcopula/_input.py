@@ -32,6 +32,11 @@ class Table:
         labels = range(self.values.shape[1]) if self.columns is None else self.columns
         return [label if isinstance(label, str) else f"x{j}" for j, label in enumerate(labels)]
 
+    @property
+    def labels(self) -> list[Any]:
+        """What users call the columns: the labels as they are, also where they are numbers."""
+        return self.names if self.columns is None else self.columns.tolist()
+
     @cached_property
     def dates(self) -> pd.DatetimeIndex | None:
         """The rows' dates in local time without a zone, or None if the index holds none."""
@@ -158,8 +163,13 @@ def _feature_names(table: Table) -> list[str] | None:
 def _record_columns(table: Table, estimator: Any) -> None:
     estimator.n_features_in_ = table.values.shape[1]
     vars(estimator).pop("feature_names_in_", None)
+    vars(estimator).pop("_numbered_columns", None)
     if names := _feature_names(table):
         estimator.feature_names_in_ = np.array(names, dtype=object)
+    elif table.columns is not None and table.columns.dtype.kind in "iu":
+        estimator._numbered_columns = (
+            table.labels
+        )  # such as station ids, which scikit-learn ignores
 
 
 def _match_columns(table: Table, estimator: Any) -> None:
@@ -169,6 +179,11 @@ def _match_columns(table: Table, estimator: Any) -> None:
             validate_data(estimator, table.wrap(table.values), reset=False, skip_check_array=True)
         except ValueError as error:
             raise ValueError(f"{error}Expected the columns {list(fitted)}; got {names}.") from None
+    numbers = getattr(estimator, "_numbered_columns", None)
+    if numbers and table.labels != numbers and set(table.labels) == set(numbers):
+        raise ValueError(
+            f"The columns must be in the same order as in fit, {numbers}; got {table.labels}."
+        )
     found = table.values.shape[1]
     if found != getattr(estimator, "n_features_in_", found):
         raise ValueError(

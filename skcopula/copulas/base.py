@@ -131,10 +131,9 @@ class BivariateCopula(BaseCopula):
     def _conditional(
         self, function: Callable, copula: Copula, table: Table, given: Any, widths: Data
     ) -> Array:
-        column, rows = (
-            column_position(given, self._column_labels, "given"),
-            complete_rows(table, widths),
-        )
+        # Here a number is always a position, since the default is the first column.
+        column = column_position(given, list(map(str, self._column_labels)), "given")
+        rows = complete_rows(table, widths)
         lower, upper = (bound[:, column] for bound in self._bounds(rows.values, rows.widths))
         other = rows.values[:, 1 - column]
         result = _in_blocks(partial(function, copula, given=column), lower, upper, other)

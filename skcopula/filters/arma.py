@@ -79,7 +79,7 @@ class ARMAFilter(FittedARMA):
         max_order = _check_order("max_order", self.max_order)
         table = read_table(X, self, reset=True)
         require_variation(table)
-        orders, line = self._read_orders(table.names), timeline(table)
+        orders, line = self._read_orders(table.labels), timeline(table)
         record = line.spread(table.values)
         fits = [
             fit_column(column, name, order, max_order, self.criterion)
@@ -96,7 +96,7 @@ class ARMAFilter(FittedARMA):
         self._keep_record(record, line)
         return self
 
-    def _read_orders(self, names: list[str]) -> list[Order | None]:
+    def _read_orders(self, names: list[Any]) -> list[Order | None]:
         """Return each column's order, None standing for a search."""
         wanted: list[Any] = [self.order] * len(names)
         if isinstance(self.order, Mapping):

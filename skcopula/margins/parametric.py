@@ -269,7 +269,7 @@ def _by_column(distribution: Any, table: Table) -> list[Any]:
     positions = range(len(table.names))
     if isinstance(distribution, Mapping):
         given = {
-            column_position(column, table.names, "distribution"): choice
+            column_position(column, table.labels, "distribution"): choice
             for column, choice in distribution.items()
         }
         return [given.get(j, "auto") for j in positions]

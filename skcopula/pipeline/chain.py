@@ -108,7 +108,8 @@ class Chain:
         n_columns = (self.copula or self.steps[-1]).n_features_in_
         given = given or {}
         if self.copula is not None and len(given) < n_columns:
-            return np.asarray(self.copula.sample(n, given=given or None, random_state=rng))
+            held = {self.copula._column_labels[j]: p for j, p in given.items()}
+            return np.asarray(self.copula.sample(n, given=held or None, random_state=rng))
         uniform = np.maximum(rng.random((n, n_columns)), 2.0**-54)
         for column, probabilities in given.items():
             uniform[:, column] = probabilities

@@ -26,7 +26,8 @@ def by_column(mapping: Condition, record: Record, name: str) -> dict[int, Array]
         )
     numbers = {}
     for column, value in mapping.items():
-        position = column_position(column, record.names, name)
+        labels = record.names if column in record.names else record.labels or record.names
+        position = column_position(column, labels, name)
         try:
             numbers[position] = np.asarray(value, dtype=float)
         except (TypeError, ValueError):

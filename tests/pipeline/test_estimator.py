@@ -114,6 +114,28 @@ def test_summary_points_to_the_scaler_only_when_a_cycle_is_left(record, paper, s
     assert "<b>t" not in report._repr_html_()
 
 
+def test_numbered_columns_are_labels_before_they_are_positions(record):
+    X = record.set_axis([1, 0], axis=1)
+    parts = ARMAFilter({1: (2, 0), 0: (0, 1)}), ParametricCDF({1: "normal", 0: "logistic"})
+    model = make_copula_pipeline(*parts, RotatedCopula()).fit(X)
+    assert model[0].orders_ == [(2, 0), (0, 1)]
+    assert model[1].distributions_ == ["normal", "logistic"]
+    by_name = (
+        clone(model)
+        .set_params(
+            armafilter__order={"tmax": (2, 0), "prcp": (0, 1)},
+            parametriccdf__distribution=["normal", "logistic"],
+        )
+        .fit(record)
+    )
+    expected = by_name.sample(5, given={"tmax": 3.0}, random_state=0)
+    assert_allclose(model.sample(5, given={1: 3.0}, random_state=0), expected)
+    assert_allclose(model.transform(X), by_name.transform(record))
+    assert (model[-1].sample(5, given={1: 0.3})[1] == 0.3).all()
+    with pytest.raises(ValueError, match="same order"):
+        model.score(X[[0, 1]])
+
+
 def test_misuse_is_named(record, paper):
     with pytest.raises(NotFittedError):
         clone(paper).sample()
