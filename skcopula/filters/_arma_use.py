@@ -188,16 +188,10 @@ class FittedARMA(BaseFilter):
     def _zero_maps(self) -> dict[int, ZeroMap]:
         return {j: self._zero_map(j) for j in self._columns_with_mass()}
 
-    def _calibrated(self, shocks: Array | None, dates: Any = None, scaler: Any = None) -> Self:
-        """Return a copy whose maps suit a long run of shocks, and a `SeasonalScaler` in front.
-
-        Shocks come with dates if they are seasonal. None stands for the filter's own residuals.
-        """
+    def _behind_scaler(self, scaler: Any) -> Self:
+        """Return a copy whose maps undo the `SeasonalScaler` in front of the filter."""
         twin = copy(self)
-        twin._zero_maps = {
-            j: self._zero_map(j, shocks, _optional(dates), scaler)
-            for j in self._columns_with_mass()
-        }
+        twin._zero_maps = {j: self._zero_map(j, scaler) for j in self._columns_with_mass()}
         return twin
 
     def _drift(self, mean_shock: Array) -> Array:
@@ -212,21 +206,16 @@ class FittedARMA(BaseFilter):
         # Not only at zero, since an earlier step may have shifted the dry days.
         return [j for j, x in enumerate(self._record.T) if has_zero_mass(x - np.nanmin(x))]
 
-    def _zero_map(
-        self, j: int, shocks: Array | None = None, run_dates: Dates = None, scaler: Any = None
-    ) -> ZeroMap:
+    def _zero_map(self, j: int, scaler: Any = None) -> ZeroMap:
         process, record, dates = self._processes[j], self._record[:, j], None
         if self._start is not None and self._step is not None:
             dates = date_range(self._start, len(record), self._step)
-        if shocks is None:
-            # Each residual equally often: drawing them freely would add noise to the map.
-            own = process.run(record).values[~np.isnan(record)]
-            drive = np.random.default_rng(0).permutation(np.tile(own, -(-_LONG_RUN // len(own))))
-        else:
-            drive = shocks[:, j]
+        # Each residual equally often: drawing them freely would add noise to the map.
+        own = process.run(record).values[~np.isnan(record)]
+        drive = np.random.default_rng(0).permutation(np.tile(own, -(-_LONG_RUN // len(own))))
         run = process.simulate(drive[None], self._free_start(j, len(drive)))[0]
         scale = None if scaler is None else lambda dates: scaler.cycle(dates)[1][:, j]
-        return ZeroMap(run, run_dates, record, dates, scale)
+        return ZeroMap(run, record, dates, scale)
 
 
 def _optional(dates: Any) -> Dates:

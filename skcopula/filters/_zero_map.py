@@ -74,7 +74,6 @@ class ZeroMap:
     """
 
     run: Array
-    run_dates: Dates
     record: Array
     dates: Dates
     scale: Callable[[pd.DatetimeIndex], Array] | None = None
@@ -112,13 +111,10 @@ class ZeroMap:
     def _monthly(self) -> list[QuantileMap]:
         amounts = self._amounts(self.record, self.dates)
         months = [_sorted(amounts[rows]) for rows in _by_month(self.dates)]
-        if self.run_dates is None:
-            runs = [np.sort(self.run)] * 12
-        else:
-            runs = [np.sort(self.run[rows]) for rows in _by_month(self.run_dates)]
+        run = np.sort(self.run)
         return [
             QuantileMap(run, month) if len(month) >= _FEWEST_IN_A_MONTH else self._whole_year
-            for run, month in zip(runs, months, strict=True)
+            for month in months
         ]
 
 

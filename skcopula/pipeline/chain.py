@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import OneToOneFeatureMixin
 
 from skcopula._calendar import DAILY, date_range
 from skcopula._input import Table
@@ -14,6 +15,7 @@ from skcopula._typing import Array, Data
 from skcopula.filters import ARMAFilter, SeasonalScaler
 from skcopula.margins.base import Margin
 from skcopula.margins.empirical import EmpiricalCDF
+from skcopula.margins.empirical_column import EmpiricalColumn
 from skcopula.pipeline.monthly_rain import MonthlyRain
 from skcopula.pipeline.record import Dates, Record
 from skcopula.pipeline.seasonal_shape import SeasonalShape, monthly_quantiles
@@ -21,7 +23,6 @@ from skcopula.pipeline.simulator import Simulator
 from skcopula.pipeline.steps import descend, is_copula, is_seasonal, thawed, to_unit_square
 
 _SHOCK_QUANTILES = 21_915  # whole years, if they are days
-_LONG_RUN = 1_000_000
 _SHAPE_RUN = 200_000
 
 
@@ -44,6 +45,7 @@ class Chain:
         self.filters = [step for step in self.steps if isinstance(step, ARMAFilter)]
         split = self.steps.index(self.filters[0]) if self.filters else -1
         self.outer, self.inner = self.steps[: max(split, 0)], self.steps[split + 1 :]
+        self._behind = self.steps[self.steps.index(self.filters[-1]) + 1 :] if self.filters else []
         self.seasonal = any(map(is_seasonal, self.steps))
         self.step = record.step or DAILY
         # Which columns' dry days reach the margin as a mass; an ARMAFilter smears them.
@@ -134,6 +136,9 @@ class Chain:
                 values = self.on_paths(
                     step.inverse_transform, values, dates if is_seasonal(step) else None
                 )
+            if self._behind and step is self._behind[0]:
+                for j, column in self._rain_shocks.items():
+                    values[..., j] = column.quantile(U[..., j].ravel()).reshape(U.shape[:2])
         if steps and self.record.rain:
             self._monthly_rain.put_amounts(values, U, dates)
         return values
@@ -148,37 +153,49 @@ class Chain:
         return None if history is None else descend(self.steps[: self.steps.index(step)], history)
 
     @cached_property
+    def _rain_shocks(self) -> dict[int, EmpiricalColumn]:
+        """By column, the recorded residuals of filtered rain, which stand in for its margin.
+
+        The filter's map onto the recorded rain is made for these. A fitted distribution suits
+        their spike of dry days so badly that one shock from its tail would rain for months.
+        """
+        plain = isinstance(self.margin, EmpiricalCDF) and self.margin.tails is None
+        if (
+            not self.filters
+            or plain
+            or not all(isinstance(step, OneToOneFeatureMixin) for step in self._behind)
+        ):
+            return {}
+        residuals = self.filters[-1]._residuals().T
+        return {
+            j: EmpiricalColumn(
+                *np.unique(residuals[j][~np.isnan(residuals[j])], return_counts=True), {}
+            )
+            for j in self.filters[-1]._columns_with_mass()
+        }
+
+    @cached_property
     def simulator(self) -> Simulator:
         """The last filter, adjusted to the shocks that the steps behind it give."""
-        last = self.filters[-1]
-        behind = self.steps[self.steps.index(last) + 1 :]
-        empirical = len(behind) == 1 and isinstance(behind[0], EmpiricalCDF)
-        # The filter's own map onto the recorded rain suits only its own residuals.
-        remap = self.record.zero_mass.any() and not (empirical and behind[0].tails is None)
-        seasonal = any(map(is_seasonal, behind))
-        # Evenly spaced probabilities keep noise out. Without seasons they can repeat.
-        rng, n = np.random.default_rng(0), _LONG_RUN if remap and seasonal else _SHOCK_QUANTILES
+        last, rng, n = self.filters[-1], np.random.default_rng(0), _SHOCK_QUANTILES
+        # Evenly spaced probabilities keep noise out.
         U = np.tile((rng.permutation(n)[None, :, None] + 0.5) / n, last.n_features_in_)
-        dates = self.dates(self.record.first, n) if seasonal else None
-        shocks = self.ascend(behind, U, dates)[0]
-
-        def run(n_steps: int) -> Array:
-            return shocks if seasonal else shocks.take(rng.permutation(n_steps) % n, axis=0)
-
+        dates = self.dates(self.record.first, n) if any(map(is_seasonal, self._behind)) else None
+        shocks = self.ascend(self._behind, U, dates)[0]
         scaler = next((step for step in self.outer if isinstance(step, SeasonalScaler)), None)
-        arma = last._calibrated(run(_LONG_RUN) if remap else None, dates, scaler)
+        arma = last if scaler is None else last._behind_scaler(scaler)
         drift, shape = arma._drift(shocks.mean(axis=0)), None
-        if self.record.shapes and empirical:
-            shape = SeasonalShape(self.record.shapes, arma.simulate(run(_SHAPE_RUN) + drift))
-        ceiling = np.where(self.record.zero_mass & remap, shocks.max(axis=0), np.inf)
-        return Simulator(arma, drift, ceiling, shape)
+        if self.record.shapes and isinstance(self.margin, EmpiricalCDF):
+            run = shocks.take(rng.permutation(_SHAPE_RUN) % n, axis=0)
+            shape = SeasonalShape(self.record.shapes, arma.simulate(run + drift))
+        return Simulator(arma, drift, shape)
 
     def on_paths(self, function: Callable[[Data], Data], values: Array, dates: Dates) -> Array:
         """Apply a function of rows to paths that share their dates."""
         n_paths, n_steps, n_columns = values.shape
         index = None if dates is None else pd.DatetimeIndex(np.tile(dates.values, n_paths))
         rows = function(self.record.wrap(values.reshape(-1, n_columns), index))
-        return np.asarray(rows, dtype=float).reshape(n_paths, n_steps, -1)
+        return np.array(rows, dtype=float).reshape(n_paths, n_steps, -1)
 
     def bounds(self, steps: Sequence[Any], values: Array, dates: Dates) -> tuple[Array, Array]:
         """Return the probabilities between which values lie, below the last, memoryless steps."""
@@ -189,6 +206,9 @@ class Chain:
             return np.hstack(self.margin.transform_interval(descend(steps[:-1], X)))
 
         lower, upper = np.split(self.on_paths(ends, values, dates), 2, axis=2)
+        for j, column in self._rain_shocks.items():
+            ranks = column.interval(values[..., j].ravel())
+            lower[..., j], upper[..., j] = np.reshape(ranks, (2, *values.shape[:2]))
         if self.record.rain:
             self._monthly_rain.put_bounds(lower, upper, values, dates)
         return lower, upper

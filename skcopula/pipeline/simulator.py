@@ -16,19 +16,16 @@ class Simulator:
     """A filter, what to add to its shocks, and the seasonal shape to give its output.
 
     A persistent filter magnifies the mean of its shocks a hundredfold or more, so without the
-    drift the slightest bias of a margin would move a whole simulation. Rain's shocks stop at the
-    `ceiling` of those that its map was made for; beyond it a heavy tail would rain metres.
+    drift the slightest bias of a margin would move a whole simulation.
     """
 
     arma: ARMAFilter
     drift: Array | float = 0.0
-    ceiling: Array | float = np.inf
     shape: SeasonalShape | None = None
 
     def simulate(self, shocks: Array, history: Data, dates: Dates) -> Array:
         """Return the paths that shocks of shape (paths, steps, columns) drive."""
-        shocks = np.minimum(shocks, self.ceiling) + self.drift
-        paths = self.arma.simulate(shocks, history=self._past(history), dates=dates)
+        paths = self.arma.simulate(shocks + self.drift, history=self._past(history), dates=dates)
         return paths if self.shape is None else self.shape.to_record(paths, dates)
 
     def response(self, n_steps: int, history: Data, dates: Dates) -> tuple[Array, Array]:

@@ -84,6 +84,16 @@ def test_a_scaler_keeps_a_monsoon_and_a_dry_season(middle):
     assert_allclose(simulated, real, rtol=0.1)
 
 
+@pytest.mark.parametrize("front", [[], [SeasonalScaler()]])
+def test_a_fitted_margin_does_not_make_filtered_rain_last_for_months(record, front):
+    model = make_copula_pipeline(*front, ARMAFilter(), ParametricCDF(), RotatedCopula()).fit(record)
+    rain = model.sample(200_000, random_state=0).prcp
+    assert_same_amounts(rain, record.prcp)
+    assert rain.autocorr() == pytest.approx(record.prcp.autocorr(), abs=0.10)
+    dry, wet = (model.sample(2000, given={"prcp": mm}, random_state=0).tmax for mm in (0, 20))
+    assert wet.mean() < dry.mean() - 1
+
+
 def test_five_thousand_years_keep_the_seasons_and_the_memory():
     record = load_fort_collins()[["tmax", "tmin"]]
     steps = SeasonalScaler(), ARMAFilter(), EmpiricalCDF(), CopulaSelector()
