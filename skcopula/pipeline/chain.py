@@ -177,6 +177,15 @@ class Chain:
     @cached_property
     def simulator(self) -> Simulator:
         """The last filter, adjusted to the shocks that the steps behind it give."""
+        hidden = np.setdiff1d(
+            np.flatnonzero(self.record.zero_mass), self.filters[0]._columns_with_mass()
+        )
+        if hidden.size:
+            raise ValueError(
+                "The steps before ARMAFilter hide the dry days of "
+                f"{self.record.names[hidden[0]]!r}, so it cannot be simulated as rain. Keep zero "
+                "at zero, as StandardScaler(with_mean=False) does."
+            )
         last, rng, n = self.filters[-1], np.random.default_rng(0), _SHOCK_QUANTILES
         # Evenly spaced probabilities keep noise out.
         U = np.tile((rng.permutation(n)[None, :, None] + 0.5) / n, last.n_features_in_)

@@ -94,6 +94,12 @@ def test_a_fitted_margin_does_not_make_filtered_rain_last_for_months(record, fro
     assert wet.mean() < dry.mean() - 1
 
 
+def test_rain_whose_dry_days_are_hidden_from_the_filter_is_not_simulated(record):
+    steps = StandardScaler(), SeasonalScaler(), ARMAFilter((1, 0)), EmpiricalCDF()
+    with pytest.raises(ValueError, match=r"dry days of 'prcp'.*with_mean=False"):
+        make_copula_pipeline(*steps).fit(record).sample(5)
+
+
 def test_five_thousand_years_keep_the_seasons_and_the_memory():
     record = load_fort_collins()[["tmax", "tmin"]]
     steps = SeasonalScaler(), ARMAFilter(), EmpiricalCDF(), CopulaSelector()
