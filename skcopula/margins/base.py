@@ -10,6 +10,8 @@ from skcopula._scores import mean_score
 from skcopula._typing import Array, Data
 from skcopula.persistence import Saveable
 
+EDGE = 2.0**-53  # the nearest that a probability can come to 1
+
 
 class Margin(Saveable, OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """Base of the margins.

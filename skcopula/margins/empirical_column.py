@@ -8,12 +8,11 @@ import numpy as np
 
 from skcopula._typing import Array
 from skcopula.distributions import get_distribution
+from skcopula.margins.base import EDGE
 from skcopula.margins.empirical_density import smoothed_density
 
 PARETO = get_distribution("gpd")
 SIDES = {"lower": -1, "upper": 1}
-
-_EDGE = 2.0**-53  # the nearest that a probability can come to 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +59,7 @@ class EmpiricalColumn:
         lower, upper = self._ranks(x) / (self.n + 1)
         for side, tail, beyond, excess in self._in_tails(x):
             chance = tail["probability"] * PARETO.sf(excess, tail["scale"], tail["shape"])
-            chance = np.maximum(chance, _EDGE)
+            chance = np.maximum(chance, EDGE)
             lower[beyond] = upper[beyond] = chance if side == "lower" else 1 - chance
         return lower, upper
 
@@ -90,7 +89,7 @@ class EmpiricalColumn:
         offset[np.abs(offset) < 1e-15 * self.n] = 0  # so that recorded values return exactly
         x = ordered[owner] + offset * slopes[2 * owner + (offset > 0)]
         for side, tail in self.tails.items():
-            chance = np.maximum(p if side == "lower" else 1 - p, _EDGE) / tail["probability"]
+            chance = np.maximum(p if side == "lower" else 1 - p, EDGE) / tail["probability"]
             beyond = chance < 1
             excess = PARETO.ppf(1 - chance[beyond], tail["scale"], tail["shape"])
             x[beyond] = tail["threshold"] + SIDES[side] * excess

@@ -16,7 +16,7 @@ from skcopula._random import as_generator
 from skcopula._summary import Summary
 from skcopula._typing import Array, Data, Seed
 from skcopula.distributions import Distribution
-from skcopula.margins.base import Margin
+from skcopula.margins.base import EDGE, Margin
 from skcopula.margins.parametric_column import Candidate, Column, resolve
 from skcopula.margins.parametric_report import standard_errors, summarise
 from skcopula.margins.parametric_seasons import (
@@ -26,9 +26,6 @@ from skcopula.margins.parametric_seasons import (
     recorded_seasons,
     season_of,
 )
-
-# The least probability whose complement can be told from 1.
-_EDGE = 2.0**-53
 
 
 class ParametricCDF(Margin):
@@ -116,7 +113,7 @@ class ParametricCDF(Margin):
         self.converged_ = all(fit.estimate.converged for fit in best)
         # The support that "auto" chose is a guess, so one value beyond it must not sink a score.
         self._least_log_densities = [
-            float(np.log(_EDGE / np.ptp(column.y))) if _is_auto(choice) else -np.inf
+            float(np.log(EDGE / np.ptp(column.y))) if _is_auto(choice) else -np.inf
             for column, choice in zip(columns, choices, strict=True)
         ]
         self._candidates = [
@@ -219,14 +216,14 @@ class ParametricCDF(Margin):
         lower, upper = np.empty((2, *table.values.shape[::-1]))
         for j, (distribution, y, params) in enumerate(self._by_row(table)):
             below, up_to = distribution.interval(y, *params)
-            np.clip(up_to, _EDGE, 1 - _EDGE, out=upper[j])
+            np.clip(up_to, EDGE, 1 - EDGE, out=upper[j])
             lower[j] = upper[j]
             if distribution.has_mass:
                 np.minimum(below, upper[j], out=lower[j], where=below < up_to)
         return lower.T, upper.T
 
     def _quantile(self, table: Table) -> Array:
-        return self._map(table, lambda d, p, *params: d.ppf(p.clip(_EDGE, 1 - _EDGE), *params))
+        return self._map(table, lambda d, p, *params: d.ppf(p.clip(EDGE, 1 - EDGE), *params))
 
     def _log_density(self, table: Table) -> Array:
         values = self._map(table, Distribution.logpdf)

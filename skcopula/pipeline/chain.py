@@ -159,12 +159,10 @@ class Chain:
         The filter's map onto the recorded rain is made for these. A fitted distribution suits
         their spike of dry days so badly that one shock from its tail would rain for months.
         """
+        by_column = all(isinstance(step, OneToOneFeatureMixin) for step in self._behind)
         plain = isinstance(self.margin, EmpiricalCDF) and self.margin.tails is None
-        if (
-            not self.filters
-            or plain
-            or not all(isinstance(step, OneToOneFeatureMixin) for step in self._behind)
-        ):
+        ranks_alone = plain and len(self._behind) == 1  # these give the residuals already
+        if not self.filters or not by_column or ranks_alone:
             return {}
         residuals = self.filters[-1]._residuals().T
         return {

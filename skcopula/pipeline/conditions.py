@@ -7,13 +7,12 @@ import numpy as np
 
 from skcopula._checks import column_position
 from skcopula._typing import Array, Data
+from skcopula.margins.base import EDGE
 from skcopula.pipeline.chain import Chain
 from skcopula.pipeline.record import Dates, Record
 from skcopula.pipeline.steps import descend
 
 Condition = Mapping[Any, Any] | None
-
-_EDGE = 2.0**-53
 
 
 def by_column(mapping: Condition, record: Record, name: str) -> dict[int, Array]:
@@ -106,7 +105,7 @@ def held_paths(
         lower = np.where(dry, 0.0, chain.bounds(chain.inner, np.where(dry, high, low), date)[0])
         upper = chain.bounds(chain.inner, high, date)[1]
         # A tied value, such as a dry day, stands for a whole interval of probabilities.
-        p = np.clip(lower + (upper - lower) * rng.random(lower.shape), _EDGE, 1 - _EDGE)
+        p = np.clip(lower + (upper - lower) * rng.random(lower.shape), EDGE, 1 - EDGE)
         p = np.where(np.isnan(quantiles[:, now]), p, quantiles[:, now])
         U = chain.draw(n_paths, rng, {j: p[:, 0, j] for j in np.flatnonzero(held[t]).tolist()})
         shocks[:, now] = np.where(low == high, low, chain.ascend(chain.inner, U[:, None], date))

@@ -51,6 +51,7 @@ def test_a_million_days_look_like_agerola(shared, front):
     "steps",
     [
         [StandardScaler(), ARMAFilter((1, 1)), EmpiricalCDF()],
+        [ARMAFilter((1, 1)), SeasonalScaler(), EmpiricalCDF()],
         [ARMAFilter((1, 1)), ParametricCDF("normal")],
         [ARMAFilter((1, 1)), ParametricCDF("normal", seasonal=True)],
     ],
