@@ -20,6 +20,9 @@ def _generator(state: dict[str, Any]) -> None:
     half = count // 2  # a step shorter than a day is dated at its middle
     grid = Calendar(unit, count, first % count - half, first=first, last=last, offset=half)
     state["calendar_"] = grid
+    if "sites_" in state:  # GLMRainfall's fits, whose name now belongs to the sites' places
+        state["site_fits_"] = state["sites_"]
+    state.update(sites_=None, gauged_=None, column_levels_=None)
     rain = Support(0.0, mass_at_lower=True)
     state["supports_"] = [rain if is_rain else Support() for is_rain in state["is_rain_"]]
     state["drizzle_"] = np.zeros(len(state["is_rain_"]))
@@ -33,7 +36,7 @@ def _weather(state: dict[str, Any]) -> None:
 
 
 def _glm(state: dict[str, Any]) -> None:
-    for site in state.get("sites_", []):
+    for site in state.get("site_fits_", []):
         site["unit"] = 1.0
 
 

@@ -48,7 +48,9 @@ class Table:
 
     @cached_property
     def names(self) -> list[str]:
-        """A name for each column: its label, or x0, x1, ... as in scikit-learn."""
+        """A name for each column: its label, as "tmax/Oxford" if it has levels, or x0, x1, ..."""
+        if isinstance(self.columns, pd.MultiIndex):
+            return ["/".join(map(str, label)) for label in self.columns]
         labels = range(self.values.shape[1]) if self.columns is None else self.columns
         return [label if isinstance(label, str) else f"x{j}" for j, label in enumerate(labels)]
 

@@ -7,6 +7,7 @@ from skcopula.weather.ensemble import BootstrapEnsemble
 from skcopula.weather.glm.estimator import GLMRainfall
 from skcopula.weather.hmm.estimator import HMMRainfall
 from skcopula.weather.knn.estimator import KNNWeather
+from skcopula.weather.sites import Sites, site_grid
 from skcopula.weather.temperature.estimator import WeatherGenerator
 
 __all__ = [
@@ -16,6 +17,8 @@ __all__ = [
     "HMMRainfall",
     "KNNWeather",
     "SimulationCheck",
+    "Sites",
     "WeatherGenerator",
     "check_simulation",
+    "site_grid",
 ]

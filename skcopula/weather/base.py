@@ -41,6 +41,13 @@ from skcopula.weather.gauge import drizzle_level, require_gauge_rain
 from skcopula.weather.requirements import recorded_covariates
 from skcopula.weather.schedule import Schedule, at_step, read_step, regroup
 from skcopula.weather.seasons import driest_day
+from skcopula.weather.sites import (
+    Sites,
+    has_two_levels,
+    read_sites,
+    require_within_reach,
+    sites_of_columns,
+)
 from skcopula.weather.span import Record, TimeSpan
 
 
@@ -49,13 +56,15 @@ class BaseGenerator(Saveable, EventsMixin, BaseEstimator):
 
     It owns input, calendars, covariates, warming up and output. A subclass supplies ``_fit``,
     ``_simulate`` and, if it has a likelihood, ``_log_density(record)``, which returns a value for
-    each step and NaN where there is none. `protocols.WeatherModel` describes the members that the
-    checks and the prices use, which a subclass overrides where it differs.
+    each step and NaN where there is none. One that can be carried to other points supplies
+    ``_at(sites)``, which starts from `_moved_to`. `protocols.WeatherModel` describes the members
+    that the checks and the prices use, which a subclass overrides where it differs.
     """
 
     _saved = """
         calendar_ supports_ is_rain_ covariate_names_ covariates_ covariate_mean_ covariate_scale_
         covariate_years_ covariate_year_weights_ is_series_ columns_ year_start_ drizzle_
+        column_levels_ sites_ gauged_
     """
 
     # scikit-learn takes any argument for metadata unless it is named X or y.
@@ -107,14 +116,20 @@ class BaseGenerator(Saveable, EventsMixin, BaseEstimator):
         raise NotImplementedError
 
     def fit(
-        self, record: Data, y: None = None, covariates: Data = None, sample_weight: Data = None
+        self,
+        record: Data,
+        y: None = None,
+        covariates: Data = None,
+        sample_weight: Data = None,
+        sites: Data = None,
     ) -> Self:
         """Fit the generator to a record.
 
         Parameters
         ----------
         record : Series or DataFrame of shape (n_rows, n_columns)
-            Dated values, rain in any unit. NaN and absent dates are gaps.
+            Dated values, rain in any unit. NaN and absent dates are gaps. The columns are sites,
+            variables, or the two levels (variable, site).
         y : None
             Ignored.
         covariates : Series, DataFrame, str or list of str, optional
@@ -122,14 +137,84 @@ class BaseGenerator(Saveable, EventsMixin, BaseEstimator):
             them. Days without a value are left out, with a warning.
         sample_weight : array-like of shape (n_rows,), optional
             How many times each row of the record counts.
+        sites : DataFrame, optional
+            A row for each of the record's sites, with ``lon`` and ``lat`` in degrees and optionally
+            ``elevation`` in metres. Other rows and columns are ignored.
 
         Returns
         -------
         self
         """
         self._drop_cached()
-        self._fit(self._read_for_fit(record, covariates, sample_weight))
+        self._fit(self._read_for_fit(record, covariates, sample_weight, sites))
         return self
+
+    @available_if(lambda self: self._can_move())
+    def at(self, sites: Data) -> Self:
+        """Return the fitted generator for other points.
+
+        Parameters
+        ----------
+        sites : DataFrame
+            A row for each point, with ``lon`` and ``lat``, and with ``elevation`` if the gauges
+            had it. `site_grid` makes one for a grid.
+
+        Returns
+        -------
+        generator
+            Its ``sample`` gives free weather at the points. Its ``impute`` takes a record of the
+            gauges, and gives the weather at the points on those days.
+        """
+        check_is_fitted(self)
+        gauged = self if self.gauged_ is None else self.gauged_
+        if gauged.sites_ is None:
+            raise ValueError(
+                "The generator does not know where its gauges are. Fit it with sites=, a table "
+                "with their lon and lat."
+            )
+        points = read_sites(sites)
+        require_within_reach(points, gauged.sites_)
+        return gauged._at(points)
+
+    def _can_move(self) -> bool:
+        return hasattr(self, "_at")
+
+    def _moved_to(self, points: Sites) -> Self:
+        """Return a shallow copy with the columns of other points, for ``_at`` to fill in.
+
+        It has every variable at every point, with the support of the nearest gauge that has the
+        variable, and keeps this generator as ``gauged_``.
+        """
+        assert self.sites_ is not None
+        other, distances = copy.copy(self), points.distances(self.sites_)
+        other._drop_cached()
+        variables, site = self._variables_and_sites()
+        other.columns_, nearest = [], []
+        for variable in dict.fromkeys(variables):
+            own = np.flatnonzero([name == variable for name in variables])
+            nearest += own[distances[:, site[own]].argmin(axis=1)].tolist()
+            other.columns_ += [n if variable is None else (variable, n) for n in points.names]
+        other.supports_ = [self.supports_[j] for j in nearest]
+        other.is_rain_, other.drizzle_ = self.is_rain_[nearest], self.drizzle_[nearest]
+        other.sites_, other.gauged_, other.is_series_ = points, self, False
+        read_table(Table(np.empty((0, len(nearest))), other._columns), other, reset=True)
+        return other
+
+    def _variables_and_sites(self) -> tuple[list[Any], Array]:
+        """Return each column's variable, None where columns are sites, and its site's number."""
+        labels = self.columns_
+        if has_two_levels(labels):
+            return [label[0] for label in labels], self._columns.get_level_values(1).factorize()[0]
+        if self._takes_other_variables and (self.sites_ is None or len(self.sites_) == 1):
+            return list(labels), np.zeros(len(labels), int)
+        return [None] * len(labels), np.arange(len(labels))
+
+    @property
+    def _columns(self) -> pd.Index:
+        """The columns of a simulation."""
+        if has_two_levels(self.columns_):
+            return pd.MultiIndex.from_tuples(self.columns_, names=self.column_levels_)
+        return pd.Index(self.columns_)
 
     def _reweighted(self, record: Record) -> Self:
         """Return a copy that is fitted to the same record under other weights."""
@@ -138,7 +223,9 @@ class BaseGenerator(Saveable, EventsMixin, BaseEstimator):
         other._refit(record)
         return other
 
-    def _read_for_fit(self, data: Data, covariates: Data, sample_weight: Data) -> Record:
+    def _read_for_fit(
+        self, data: Data, covariates: Data, sample_weight: Data, sites: Data = None
+    ) -> Record:
         """Return the checked record, and note its layout and its covariates."""
         who = type(self).__name__
         if isinstance(covariates, str):
@@ -151,6 +238,13 @@ class BaseGenerator(Saveable, EventsMixin, BaseEstimator):
             data = data[:, None]  # so that the error asks for dates, and not for a second axis
         table = read_table(data, self, reset=True)
         self.calendar_ = require_days(table.calendar, who, self._takes_parts_of_days)
+        assert table.columns is not None
+        self.columns_ = [data.name] if isinstance(data, pd.Series) else table.columns.tolist()
+        self.column_levels_ = list(table.columns.names) if table.columns.nlevels == 2 else None
+        self.sites_: Sites | None = None
+        self.gauged_: Any = None
+        if sites is not None:
+            self.sites_ = sites_of_columns(sites, self.columns_, self._takes_other_variables)
         self.supports_, self.is_rain_ = table.supports, self._rain_columns(table)
         reject_negative_rain(table, self.is_rain_)
         # A Table is some columns of another generator's record, and must keep all its rows.
@@ -176,9 +270,7 @@ class BaseGenerator(Saveable, EventsMixin, BaseEstimator):
         self.covariates_ = found
         self.covariate_mean_, self.covariate_scale_ = np.nanmean(found, 0), np.nanstd(found, 0)
 
-        self.is_series_ = isinstance(data, Table) or np.ndim(data) == 1
-        assert table.columns is not None
-        self.columns_ = [data.name] if isinstance(data, pd.Series) else table.columns.tolist()
+        self.is_series_ = len(table.names) == 1 if isinstance(data, Table) else np.ndim(data) == 1
         self.year_start_ = driest_day(times, values[:, self.is_rain_])
         record = self._record(times, found, values, weights, table.names)
         self._weigh_covariate_years(record)
@@ -224,6 +316,13 @@ class BaseGenerator(Saveable, EventsMixin, BaseEstimator):
 
     def _read_table(self, data: Data) -> Table:
         table = read_table(data, self)
+        if len(self.columns_) > 1 and has_two_levels(self.columns_):
+            for got, fitted in zip(table.labels, self.columns_, strict=True):
+                if got != fitted:
+                    raise ValueError(
+                        f"The record has the column {got!r} where that of the fit had {fitted!r}. "
+                        "Select the fitted columns in their order: record[generator.columns_]."
+                    )
         reject_negative_rain(table, self.is_rain_)
         return table
 
@@ -416,7 +515,7 @@ class BaseGenerator(Saveable, EventsMixin, BaseEstimator):
             if self.is_series_:
                 yield pd.Series(values[:, 0], times.index, name=self.columns_[0], copy=False)
             else:
-                yield pd.DataFrame(values, times.index, pd.Index(self.columns_), copy=False)
+                yield pd.DataFrame(values, times.index, self._columns, copy=False)
 
     def _path(self, schedule: Schedule, covariates: Any, rng: np.random.Generator) -> Array:
         """Return a row for each step of a period, without the cost of labelling them."""

@@ -79,13 +79,18 @@ class BootstrapEnsemble(BaseGenerator):
         self.random_state = random_state
 
     def fit(
-        self, record: Data, y: None = None, covariates: Data = None, sample_weight: Data = None
+        self,
+        record: Data,
+        y: None = None,
+        covariates: Data = None,
+        sample_weight: Data = None,
+        sites: Data = None,
     ) -> Self:
         """Fit the generator to a record, and then its refits.
 
         Parameters
         ----------
-        record, y, covariates, sample_weight
+        record, y, covariates, sample_weight, sites
             As in the generator's own ``fit``, such as `GLMRainfall.fit`.
 
         Returns
@@ -99,7 +104,7 @@ class BootstrapEnsemble(BaseGenerator):
         for name, value in generator.get_params().items():
             if name.endswith("random_state") and value is None:
                 generator.set_params(**{name: int(rng.integers(2**31))})
-        record = generator._read_for_fit(record, covariates, sample_weight)
+        record = generator._read_for_fit(record, covariates, sample_weight, sites)
         layout = {name: value for name, value in vars(generator).items() if name.endswith("_")}
         year_weights = _year_weights(record, n_estimators, rng)
         generator._fit(record)

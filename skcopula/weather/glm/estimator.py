@@ -108,8 +108,8 @@ class GLMRainfall(AmountFactorsMixin, BaseGenerator):
     """
 
     _saved = """
-        settings_ sites_ loglik_ n_obs_ aic_ bic_ converged_ field_correlations_ latent_correlation_
-        least_excess_ heavy_excess_ tail_stretch_
+        settings_ site_fits_ loglik_ n_obs_ aic_ bic_ converged_ field_correlations_
+        latent_correlation_ least_excess_ heavy_excess_ tail_stretch_
     """
 
     def __init__(
@@ -179,7 +179,7 @@ class GLMRainfall(AmountFactorsMixin, BaseGenerator):
         self.settings_ = settings._asdict()
         self._keep([Site.fit(settings, record, column) for column in excess.T])
 
-        n_sites, pilot = len(self.sites_), Pilot(record)
+        n_sites, pilot = len(self.site_fits_), Pilot(record)
         self.field_correlations_ = np.array([np.eye(n_sites)] * 2)
         if n_sites > 1:
             self.field_correlations_ = self._network.match(pilot, excess)
@@ -197,16 +197,16 @@ class GLMRainfall(AmountFactorsMixin, BaseGenerator):
         excess = excess_over(record.values, self.settings_["threshold"])
         pilot = Pilot(record, refit=True)
         self._keep([site.refit(record, x) for site, x in zip(self._sites, excess.T, strict=True)])
-        if len(self.sites_) > 1:
+        if len(self.site_fits_) > 1:
             self.field_correlations_ = self._network.match(pilot, excess)
         if self.calibrate:
             self._calibrate(pilot, excess)
 
     def _keep(self, sites: list[Site]) -> None:
-        self._sites, self.sites_ = sites, [site.fitted for site in sites]
-        fits = [site[part] for site in self.sites_ for part in PARTS]
+        self._sites, self.site_fits_ = sites, [site.fitted for site in sites]
+        fits = [site[part] for site in self.site_fits_ for part in PARTS]
         self.loglik_ = sum(fit["loglik"] for fit in fits)
-        self.n_obs_ = sum(site["occurrence"]["n_obs"] for site in self.sites_)
+        self.n_obs_ = sum(site["occurrence"]["n_obs"] for site in self.site_fits_)
         n_parameters = sum(len(fit["coef"]) for fit in fits)
         self.aic_ = 2 * n_parameters - 2 * self.loglik_
         self.bic_ = float(np.log(self.n_obs_) * n_parameters - 2 * self.loglik_)
@@ -224,7 +224,7 @@ class GLMRainfall(AmountFactorsMixin, BaseGenerator):
             self._size_tails(pilot, excess, totals)
         sums = [
             [totals.of(raise_drizzle(rain, self.least_excess_)), totals.of(rain > 0)]
-            for rain in pilot.runs("amounts", self._draw, len(self.sites_))
+            for rain in pilot.runs("amounts", self._draw, len(self.site_fits_))
         ]
         runs, wet_days = np.swapaxes(sums, 0, 1)
         if not pilot.refit:
@@ -245,7 +245,7 @@ class GLMRainfall(AmountFactorsMixin, BaseGenerator):
 
     @cached_property
     def _sites(self) -> list[Site]:
-        return [Site(Settings(**self.settings_), fitted) for fitted in self.sites_]
+        return [Site(Settings(**self.settings_), fitted) for fitted in self.site_fits_]
 
     @property
     def _network(self) -> Network:
@@ -282,7 +282,7 @@ class GLMRainfall(AmountFactorsMixin, BaseGenerator):
         """
         check_is_fitted(self)
         check_choice("method", method, ("mean", "draw"))
-        if len(self.sites_) == 1:
+        if len(self.site_fits_) == 1:
             raise ValueError("impute needs neighbours. Fit a record with a column for each site.")
         table = self._read_table(
             as_frame(record).drop(columns=self.covariate_names_, errors="ignore")
