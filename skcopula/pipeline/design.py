@@ -135,7 +135,8 @@ class DesignMixin:
         Returns
         -------
         DataFrame of shape (n_points, 2)
-            In order along the line, with a column for each of the two.
+            In order along the line, with a column for each of the two. A column of whole numbers
+            stays whole, so points repeat. Two such columns only come near the period.
         """
         hazard = Hazard.read(self, period, above, below, kind, rows_per_year)
         places = (np.arange(check_count("n_points", n_points, minimum=2)) + 0.5) / n_points
@@ -189,6 +190,8 @@ class DesignMixin:
                 events += value - np.median(events, axis=0)
             _, lower, upper = errors_of_fit(value, events)
             supports = [self._form().supports[j] for j in hazard.columns]
+            whole = np.array([support.whole for support in supports])
+            lower, upper = np.where(whole, [np.floor(lower), np.ceil(upper)], [lower, upper])
             bounds = np.array([(support.lower, support.upper) for support in supports]).T
             lower, upper = (
                 np.minimum(lower.clip(*bounds), value),

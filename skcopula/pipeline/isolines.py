@@ -14,6 +14,8 @@ from scipy import special, stats
 from skcopula._interface.types import Array
 from skcopula._numerics.roots import find_roots
 from skcopula._record.flow import Flow
+from skcopula._record.support import Support
+from skcopula.margins.base import EDGE
 from skcopula.pipeline.kendall import beyond_layer
 from skcopula.pipeline.measures import Exact
 from skcopula.stats import empirical_copula
@@ -44,20 +46,56 @@ class ExactLine:
     def at(self, places: Array) -> tuple[Array, Array]:
         """Return the points at places between 0 and 1 along the line, and their log-densities."""
         high = ~self.low if self.kind == "and" else self.low  # the ends that the corner is at
-        # Each point lies on a ray from the whole square, on which the corner's logarithm is
-        # almost straight.
+        chain, times = self.measure.chain, self.measure.times
         rays = np.log(self.level) * np.minimum(2 * np.column_stack([places, 1 - places]), 1)
+        points = self._crossing(0 * rays, rays, high)
+        # A whole number or a mass stands for a range of probabilities, and as a threshold for one
+        # end of that range. So it is held there, and the other column is solved again.
+        for j, support in enumerate(chain.form.supports):
+            rows = np.flatnonzero(_is_tied(points[:, j], support))
+            if len(rows):
+                thresholds, sizes = self._within_reach(points[rows], j, high)
+                own = np.arange(2) == j
+                rays = np.where(own, 0.0, np.full((len(rows), 2), np.log(self.level)))
+                points[rows] = self._crossing(np.log(sizes)[:, None] * own, rays, high)
+                points[rows, j] = thresholds
+        return points, chain.log_density(Flow(points[None], times.tiled(len(points))))
 
-        def excess(x: Array, first: Array, second: Array) -> tuple[Array, Array]:
+    def _crossing(self, starts: Array, rays: Array, high: Array) -> Array:
+        """Return the points where rays cross the line.
+
+        A ray runs through the logarithms of the corner's two sides. The logarithm of the corner's
+        probability is almost straight along it.
+        """
+
+        def excess(x: Array, *ends: Array) -> tuple[Array, Array]:
             reach = (np.array([x, x - 1e-6]) + 1) / 2
-            sizes = np.exp(reach[..., None] * np.column_stack([first, second]))
-            logs = np.log(np.maximum(self.measure.corner(sizes, high), _TINY))
+            sides = np.column_stack(ends[:2]) + reach[..., None] * np.column_stack(ends[2:])
+            logs = np.log(np.maximum(self.measure.corner(np.exp(sides), high), _TINY))
             return np.log(self.level) - logs[0], np.maximum((logs[1] - logs[0]) / 1e-6, 1e-9)
 
-        reach = (find_roots(excess, np.full(len(places), 0.5), *rays.T, bound=1.0) + 1) / 2
-        sizes, chain, times = np.exp(reach[:, None] * rays), self.measure.chain, self.measure.times
-        points = chain.ascend(np.where(high, 1 - sizes, sizes)[:, None], times)[0][:, 0]
-        return points, chain.log_density(Flow(points[None], times.tiled(len(points))))
+        reach = (find_roots(excess, np.full(len(rays), 0.5), *starts.T, *rays.T, bound=1.0) + 1) / 2
+        sizes = np.exp(starts + reach[:, None] * rays)
+        U = np.where(high, 1 - sizes, sizes).clip(EDGE, 1 - EDGE)
+        return self.measure.chain.ascend(U[:, None], self.measure.times)[0][:, 0]
+
+    def _within_reach(self, points: Array, j: int, high: Array) -> tuple[Array, Array]:
+        """Return a tied column's thresholds, and the sides of the corner that they give.
+
+        One that is passed too seldom to be on the line gives way to the value before it.
+        """
+
+        def sides() -> Array:
+            below = self.measure.cdf(points, np.nan)[:, 0, j]
+            return 1 - below if high[j] else below
+
+        support, far = self.measure.chain.form.supports[j], sides() < self.level
+        points[far, j] -= 1 if support.whole or support.levels else 1e-9 * np.ptp(support.recorded)
+        return points[:, j], sides()
+
+
+def _is_tied(values: Array, support: Support) -> Array:
+    return np.isin(values, support.masses) | bool(support.whole or support.levels)
 
 
 def _kendall_level(measure: Exact, low: Array, chance: float) -> float:
@@ -96,9 +134,23 @@ class SimulatedLine:
                 self.level ** (self._meeting * 2 * min(place, 1 - place)),
             )
             point[held] = self.sorted[min(round((1 - share) * n), n - self.count), held]
-            others = self.rows[self.rows[:, held] >= point[held], 1 - held]
-            point[1 - held] = np.partition(others, -self.count)[-self.count]
+            self._solve(point, held)
+            other, value = self.sorted[:, 1 - held], point[1 - held]
+            if other.searchsorted(value, "right") - other.searchsorted(value) > 1:
+                self._solve(point, 1 - held)  # a count along tied values is too coarse
         return points * self.signs, self._log_density(points)
+
+    def _solve(self, point: Array, held: int) -> None:
+        """Move a point's other column to where the corner has the right number of rows."""
+        column, ordered = self.rows[:, held], self.sorted[:, held]
+        if self.signs[held] < 0:
+            inside = column >= point[held]
+        else:  # "above" leaves out the threshold itself, which must leave enough rows
+            before = ordered.searchsorted(ordered[-self.count]) - 1
+            last = ordered[before] if before >= 0 else np.nextafter(ordered[0], -np.inf)
+            point[held] = min(point[held], last)
+            inside = column > point[held]
+        point[1 - held] = np.partition(self.rows[inside, 1 - held], -self.count)[-self.count]
 
     @cached_property
     def _meeting(self) -> float:

@@ -22,7 +22,7 @@ from skcopula.pipeline.paths import free_paths
 
 T = TypeVar("T")
 
-_FEWEST_TO_CORRECT = 10
+_FEWEST_TO_CORRECT, _MANY = 10, 100
 # By default, a short record gets the most refits and a long one the fewest.
 _MOST_BY_DEFAULT, _FEWEST_BY_DEFAULT, _CELLS_IN_ALL_REFITS = 200, 30, 200_000
 
@@ -114,22 +114,25 @@ def errors_of_fit(value: Array, refitted: Array, level: float = 0.95) -> Errors:
 
     Plain percentiles cover a 100-year level only 85% of the time, since a low estimate also has
     too small a spread. So they are corrected for bias and acceleration, as in Efron's BCa. The
-    acceleration is judged from the refits' bias and skew, which needs no further fits.
+    acceleration is judged from the refits' bias and skew, which needs no further fits. Under 100
+    refits are too jagged for that: they are smoothed, and the acceleration counts only in part.
     """
     refitted, n = np.sort(refitted.reshape(len(refitted), -1), axis=0), len(refitted)
     scores = special.ndtri((np.arange(n) + 0.625) / (n + 0.25))
     reach = special.stdtrit(max(n - 1, 1), (1 + level) / 2) * np.array([-1, 1])
     ends = np.empty((2, refitted.shape[1]))
     for k, (centre, values) in enumerate(zip(np.ravel(value), refitted.T, strict=True)):
-        below = np.count_nonzero(values < centre) + np.count_nonzero(values == centre) / 2
-        bias = special.ndtri(np.clip((below + 0.5) / (n + 1), 0.15, 0.85))
         if n < _FEWEST_TO_CORRECT or not np.isfinite(values).all():
             ends[:, k] = values[np.searchsorted(scores, reach).clip(max=n - 1)]
             continue
+        if n < _MANY and values[0] < values[-1]:
+            values = np.sort(np.polyval(np.polyfit(scores, values, 2), scores))
+        below = np.count_nonzero(values < centre) + np.count_nonzero(values == centre) / 2
+        bias = special.ndtri(np.clip((below + 0.5) / (n + 1), 0.15, 0.85))
         low, middle, high = np.interp([-1.28, 0, 1.28], scores, values)
         skew = (high + low - 2 * middle) / (high - low) if high > low else 0.0
-        shifted = bias + reach
-        wanted = bias + shifted / np.maximum(1 - (bias / 3 + skew / 6) * shifted, 0.6)
+        shifted, acceleration = bias + reach, (bias / 3 + skew / 6) * min(n / _MANY, 1) ** 2
+        wanted = bias + shifted / np.maximum(1 - acceleration * shifted, 0.6)
         # Beyond the outermost refits, their line on normal paper goes on.
         outer = max(n // 6, 2)
         slopes = np.array([values[outer] - values[0], values[-1] - values[-1 - outer]])

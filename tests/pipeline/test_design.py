@@ -9,6 +9,8 @@ from numpy.testing import assert_allclose
 from scipy import optimize, stats
 
 from skcopula import ARMAFilter, ParametricCDF, RotatedCopula, make_copula_pipeline
+from skcopula.pipeline.isolines import SimulatedLine
+from skcopula.pipeline.refits import errors_of_fit
 from tests.pipeline.models import autoregressive, known
 
 YEARS = pd.date_range("1950", periods=50, freq="YS")
@@ -62,6 +64,45 @@ def test_simulated_lines_agree_with_exact_ones(kind):
     assert exact.score(best.to_frame().T) > exact.score(expected.to_frame().T) - 0.35
 
 
+def tied(first):
+    X = autoregressive([0.0], 600, rho=0.6).reset_index(drop=True)
+    U = X.rank() / 601
+    if first == "poisson":
+        X["a"] = stats.poisson(3).ppf(U["a"])
+    else:
+        X["a"] = np.maximum(stats.expon.ppf(U["a"]) - 0.5, 0)
+    margins = ParametricCDF({"a": first, "b": "normal"})
+    return make_copula_pipeline(margins, RotatedCopula()).fit(X)
+
+
+@pytest.mark.parametrize("first", ["poisson", "zero_inflated_gamma"])
+@pytest.mark.parametrize("kind", ["and", "or", "kendall"])
+@pytest.mark.parametrize(("above", "below"), CORNERS)
+def test_lines_of_counts_and_masses_have_their_period(first, kind, above, below):
+    model = tied(first)
+    line = model.isoline(100, above, below, kind, n_points=15)
+    line.loc[15] = model.design_event(100, above, below, kind, n_refits=0)["value"]
+    periods = model.return_period(**event(line, above, below), kind=kind, n_refits=0).value
+    assert_allclose(periods, 100, rtol=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["and", "or"])
+@pytest.mark.parametrize(("above", "below"), CORNERS)
+def test_simulated_lines_of_counts_have_their_period(kind, above, below):
+    rows = (model := tied("poisson")).sample(100_000, random_state=0).to_numpy(float)
+    line = SimulatedLine(rows, np.isin(["a", "b"], below), kind, 0.01)
+    points = pd.DataFrame(line.at(np.linspace(0.05, 0.95, 7))[0], columns=["a", "b"])
+    periods = model.return_period(**event(points, above, below), kind=kind, n_refits=0).value
+    assert_allclose(periods, 100, rtol=0.12)
+
+
+def test_few_biased_refits_give_an_interval_of_about_their_own_width():
+    refitted = 1.0 + np.random.default_rng(0).normal(size=(30, 500))
+    _, lower, upper = errors_of_fit(np.zeros(500), refitted)
+    assert np.median(lower) == pytest.approx(-3, abs=0.4)
+    assert np.quantile(upper - lower, 0.95) < 6.5
+
+
 def annual(seed, n=50):
     X = autoregressive([0.0], n, seed=seed).set_axis(pd.date_range("1900", periods=n, freq="YS"))
     return make_copula_pipeline(ParametricCDF("normal"), RotatedCopula()).fit(X)
@@ -110,12 +151,10 @@ def test_the_rate_of_events_is_uncertain_too():
 
 
 def test_a_design_events_interval_narrows_with_the_record():
-    short, long = (
-        annual(1, n).design_event(100, ["a", "b"], random_state=0, n_refits=60) for n in (30, 300)
-    )
+    short, long = (annual(1, n).design_event(100, ["a", "b"], random_state=0) for n in (30, 300))
     assert ((short["lower"] < short["value"]) & (short["value"] < short["upper"])).all()
     ratio = (short["upper"] - short["lower"]) / (long["upper"] - long["lower"])
-    assert ratio.between(2, 5).all() and "60 refits" in short.attrs["covers"]
+    assert ratio.between(2, 5).all() and "120 refits" in short.attrs["covers"]
 
 
 @pytest.mark.parametrize(
