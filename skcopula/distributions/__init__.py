@@ -6,6 +6,7 @@ from skcopula.distributions.counts import Binomial
 from skcopula.distributions.likelihood import ConstantFit
 from skcopula.distributions.lmoments import LMoments, sample_lmoments
 from skcopula.distributions.moments import Moments, sample_moments
+from skcopula.distributions.ordered_logit import OrderedLogit
 from skcopula.distributions.ordinal import Ordinal
 from skcopula.distributions.registry import DISTRIBUTIONS, get_distribution, with_zero_mass
 from skcopula.distributions.rounded import Rounded
@@ -20,6 +21,7 @@ __all__ = [
     "LMoments",
     "MassAtTop",
     "Moments",
+    "OrderedLogit",
     "Ordinal",
     "Rounded",
     "ZeroCensored",

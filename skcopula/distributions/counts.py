@@ -37,10 +37,10 @@ class Counts(Distribution):
     def _logpdf(self, y: Array, *params: Array) -> Array:
         return np.where(np.abs(y - np.rint(y)) > 0, -np.inf, self._log_probability(y, *params))
 
-    def _cdf(self, y: Array, *params: Array) -> Array:
+    def _cdf(self, y: Array, /, *params: Any, **_: Any) -> Array:
         return self.twin.cdf(np.floor(y), *self._twin_params(*params))
 
-    def _sf(self, y: Array, *params: Array) -> Array:
+    def _sf(self, y: Array, /, *params: Any, **_: Any) -> Array:
         return self.twin.sf(np.floor(y), *self._twin_params(*params))
 
     def _ppf(self, p: Array, *params: Array) -> Array:
@@ -69,6 +69,12 @@ class Poisson(Counts):
     def _log_probability(self, k: Array, mu: Array) -> Array:
         return special.xlogy(k, mu) - mu - special.gammaln(k + 1)
 
+    def _cdf(self, y: Array, mu: Array) -> Array:
+        return _at_ends(y, special.gammaincc(np.floor(y) + 1, mu), 0.0)
+
+    def _sf(self, y: Array, mu: Array) -> Array:
+        return _at_ends(y, special.gammainc(np.floor(y) + 1, mu), 1.0)
+
     def _variance(self, mu: Array) -> Array:
         return mu
 
@@ -93,7 +99,20 @@ class NegativeBinomial(Counts):
     twin = stats.nbinom
 
     def _twin_params(self, mu: Array, sigma: Array) -> tuple[Array, ...]:
-        return sigma**-2, 1 / (1 + mu * sigma**2)
+        # Nearer to the Poisson limit, SciPy's second parameter would round to 1.
+        spread = np.maximum(sigma**2, 1e-9 / mu)
+        return 1 / spread, 1 / (1 + mu * spread)
+
+    def _cdf(self, y: Array, mu: Array, sigma: Array) -> Array:
+        values = np.asarray(1 - self._sf(y, mu, sigma))
+        if (low := (values < 0.01) & (y >= 0)).any():
+            y, mu, sigma = (np.broadcast_to(each, low.shape)[low] for each in (y, mu, sigma))
+            values[low] = special.betaincc(np.floor(y) + 1, sigma**-2, mu / (mu + sigma**-2))
+        return values
+
+    def _sf(self, y: Array, mu: Array, sigma: Array) -> Array:
+        size = sigma**-2
+        return _at_ends(y, special.betainc(np.floor(y) + 1, size, mu / (mu + size)), 1.0)
 
     def _log_probability(self, k: Array, mu: Array, sigma: Array) -> Array:
         # Written as the Poisson's and a correction, which does not cancel near that limit.
@@ -149,10 +168,15 @@ class Binomial(Counts):
         self.n_fixed = int(trials < np.inf)
 
     def _twin_params(self, p: Array, n: Array) -> tuple[Array, ...]:
-        return np.nan_to_num(n).astype(int), p
+        return np.nan_to_num(n).astype(int), p + 0 * n
 
     def _log_probability(self, k: Array, p: Array, n: Array) -> Array:
         return self.twin.logpmf(k, n, p)
+
+    def _derivatives(self, y: Array, p: Array, n: Array) -> Derivatives:
+        # The trials are a whole number, which no gradient moves.
+        hits, misses = y / p, (n - y) / (1 - p)
+        return pack([hits - misses, 0.0], [[-hits / p - misses / (1 - p)], [0.0, 0.0]])
 
     def _mean(self, p: Array, n: Array) -> Array:
         return n * p
@@ -185,3 +209,8 @@ class Binomial(Counts):
     def errors(self, n_obs: float, p: float, n: float) -> list[float]:
         """Return the standard errors, for a known number of trials."""
         return [(p * (1 - p) / (n * n_obs)) ** 0.5 if self.n_fixed else np.nan, np.nan]
+
+
+def _at_ends(y: Array, values: Array, below_zero: float) -> Array:
+    """Complete a tail probability, whose formula holds only for finite y from 0."""
+    return np.where(y < 0, below_zero, np.where(y == np.inf, 1 - below_zero, values))

@@ -5,8 +5,9 @@ import re
 from skcopula.distributions.base import Distribution
 from skcopula.distributions.bernoulli import Bernoulli
 from skcopula.distributions.beta import Beta
-from skcopula.distributions.counts import NegativeBinomial, Poisson
+from skcopula.distributions.counts import Counts, NegativeBinomial, Poisson
 from skcopula.distributions.exponential import Exponential
+from skcopula.distributions.extra_zeros import ZeroInflatedCounts
 from skcopula.distributions.extreme_value import GEV, GeneralisedLogistic, GeneralisedPareto
 from skcopula.distributions.gamma import Gamma
 from skcopula.distributions.gumbel import GumbelDistribution
@@ -17,6 +18,7 @@ from skcopula.distributions.normal import Normal
 from skcopula.distributions.pearson import LogPearson3, Pearson3
 from skcopula.distributions.skew_normal import SkewNormal
 from skcopula.distributions.student import StudentT
+from skcopula.distributions.tweedie import Tweedie
 from skcopula.distributions.weibull import Weibull
 from skcopula.distributions.zero_mass import ZeroCensored, ZeroInflated
 
@@ -42,6 +44,7 @@ DISTRIBUTIONS: dict[str, Distribution] = {
         Bernoulli(),
         Poisson(),
         NegativeBinomial(),
+        Tweedie(),
     )
 }
 
@@ -93,7 +96,8 @@ def get_distribution(name: str) -> Distribution:
     ----------
     name : str
         A key of ``DISTRIBUTIONS`` or a common spelling of one. The prefix ``"zero_inflated_"``
-        gives a positive distribution a mass at zero, and ``"censored_"`` one on the real line.
+        gives a positive distribution a mass at zero, and counts further zeros. ``"censored_"``
+        gives a mass at zero to a distribution on the real line.
 
     Returns
     -------
@@ -103,13 +107,16 @@ def get_distribution(name: str) -> Distribution:
     bare = key.removeprefix("zeroinflated").removeprefix("censored")
     if not isinstance(name, str) or bare not in _SPELLINGS:
         raise ValueError(
-            f"Unknown distribution {name!r}. Choose from {', '.join(DISTRIBUTIONS)}; a positive "
-            "one may have the prefix 'zero_inflated_', and one on the real line 'censored_'."
+            f"Unknown distribution {name!r}. Choose from {', '.join(DISTRIBUTIONS)}; one of "
+            "counts or positive values may have the prefix 'zero_inflated_', and one on the real "
+            "line 'censored_'."
         )
     distribution = DISTRIBUTIONS[_SPELLINGS[bare]]
     if bare == key:
         return distribution
-    if distribution.discrete:
+    if isinstance(distribution, Counts) and key.startswith("zeroinflated"):
+        return ZeroInflatedCounts(distribution)
+    if distribution.has_mass:
         raise ValueError(f"There is no distribution {name!r}; {distribution.name!r} has zeros.")
     distribution = with_zero_mass(distribution)
     if not distribution.name.replace("_", "").startswith(key.removesuffix(bare)):

@@ -95,25 +95,31 @@ def constant_start(
 
 
 class DistributionLikelihood:
-    """The likelihood of ``y`` for :func:`fit_penalized`, with a predictor for each parameter."""
+    """The likelihood of ``y`` for :func:`fit_penalized`, with a predictor for each parameter.
 
-    def __init__(self, distribution: Distribution, y: Array):
+    The last parameters may instead be ``known`` in each row, as a binomial's trials are.
+    """
+
+    def __init__(self, distribution: Distribution, y: Array, known: Sequence[Array] = ()):
         self.distribution = distribution
         self.y = y
+        self.known = known
 
     def __call__(self, eta: Array, rows: Rows) -> tuple[Array, Array, Array]:
         """Return the log-densities of these rows, with their derivatives in the predictors."""
-        parameters, y = self.distribution.parameters, self.y[rows]
+        size, known = len(eta), [column[rows] for column in self.known]
+        parameters, y = self.distribution.parameters[:size], self.y[rows]
         values = to_values(parameters, [*eta[:1], *map(collapse, eta[1:])])
-        natural_gradient, natural_hessian = self.distribution.derivatives(y, *values)
-        gradient, hessian = np.array(natural_gradient), np.array(natural_hessian)
+        natural_gradient, natural_hessian = self.distribution.derivatives(y, *values, *known)
+        gradient = np.array(natural_gradient[:size])
+        hessian = np.array(natural_hessian[:size, :size])
         for k, (parameter, value) in enumerate(zip(parameters, values, strict=True)):
             slope, bend = parameter.link.derivatives(value)
             hessian[k] *= slope
             hessian[:, k] *= slope
             hessian[k, k] += gradient[k] * bend
             gradient[k] *= slope
-        return self.distribution.logpdf(y, *values), gradient, hessian
+        return self.distribution.logpdf(y, *values, *known), gradient, hessian
 
 
 def fit_distribution(

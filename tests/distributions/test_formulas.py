@@ -73,7 +73,7 @@ def test_draws_follow_the_distribution(name, params):
 
 
 @pytest.mark.parametrize(
-    "name", sorted(set(PARAMS) - set(TWINS) - {"bernoulli", "poisson", "negative_binomial"})
+    "name", [name for name in PARAMS if name not in TWINS and not get_distribution(name).discrete]
 )
 def test_density_integrates_to_the_cdf_and_moments(name):
     ours, params = get_distribution(name), PARAMS[name][0]
@@ -91,7 +91,7 @@ def test_derivatives_match_differences(name, params):
     ours = get_distribution(name)
     y, arrays = ours.ppf(LEVELS[2:-1], *params), [np.asarray(x, dtype=float) for x in params]
     ranges = np.array(ours._ranges(*arrays))
-    if name in ("gamma", "weibull", "poisson"):
+    if name in ("gamma", "weibull", "poisson", "zero_inflated_poisson"):
         ranges[0] = min(ranges[0], np.sqrt(ours.variance(*params)))
     expected = finite_differences(lambda *at: ours.logpdf(y, *at), arrays, list(ranges))
     gradient, hessian = ours.derivatives(y, *params)
