@@ -529,7 +529,7 @@ class BaseGenerator(Saveable, EventsMixin, BaseEstimator):
 
         def blocks() -> Iterator[Array]:
             state = None
-            for number, times in enumerate(schedule.blocks(verbose)):
+            for number, times in enumerate(schedule.blocks(verbose, self.n_features_in_)):
                 span = TimeSpan(times, self.year_start_, source(times))
                 if number == 0:
                     state = self._warm_up(span, rng, source)

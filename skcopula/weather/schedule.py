@@ -16,7 +16,7 @@ from skcopula._record.dates import zone_of
 from skcopula._record.years import DAY
 from skcopula._running.parallel import with_progress
 
-_BLOCK_STEPS = 2**16
+_BLOCK_STEPS, _BLOCK_VALUES, _FEWEST_BLOCK_STEPS = 2**16, 2**21, 128
 
 
 @dataclass(frozen=True)
@@ -58,11 +58,17 @@ class Schedule:
         for year in range(0, self.n_years, chunk_years):
             yield self.size(min(year + chunk_years, self.n_years)) - self.size(year)
 
-    def blocks(self, verbose: bool) -> Iterator[Times]:
+    def blocks(self, verbose: bool, n_columns: int = 1) -> Iterator[Times]:
         """Yield the times in blocks of a fixed size, so that draws do not depend on the chunks."""
         total = self.size(self.n_years)
-        for first in with_progress(range(0, total, _BLOCK_STEPS), verbose):
-            yield self.times(first, min(first + _BLOCK_STEPS, total))
+        size = block_steps(n_columns)
+        for first in with_progress(range(0, total, size), verbose):
+            yield self.times(first, min(first + size, total))
+
+
+def block_steps(n_columns: int) -> int:
+    """Return how many steps of some columns to work on at once, so that memory stays bounded."""
+    return min(max(_BLOCK_VALUES // n_columns, _FEWEST_BLOCK_STEPS), _BLOCK_STEPS)
 
 
 def regroup(blocks: Iterator[Array], sizes: Iterable[int]) -> Iterator[Array]:

@@ -94,7 +94,7 @@ def test_the_record_is_not_metadata(generator):
     routing = generator.get_metadata_routing()
     for method in ("fit", "score", "predict", "predict_proba"):
         assert "record" not in getattr(routing, method).requests
-    assert set(routing.fit.requests) == {"covariates", "sample_weight"}
+    assert set(routing.fit.requests) == {"covariates", "sample_weight", "sites"}
 
 
 def test_weights_are_routed_to_a_generator():
