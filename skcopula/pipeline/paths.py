@@ -121,6 +121,11 @@ def forecast(
         paths = free_paths(chain, n_paths, times, rng, states)
     if history.columns is None:
         return paths
-    steps = times.index if calendar.dated else pd.RangeIndex(1, horizon + 1, name="step")
-    index = pd.MultiIndex.from_product([pd.RangeIndex(n_paths, name="path"), steps])
+    index = path_index(n_paths, times)
     return typed_frame(paths.reshape(-1, shape[2]), form.supports, index, history.columns)
+
+
+def path_index(n_paths: int, times: Times) -> pd.MultiIndex:
+    """Return the index of a forecast: by path, and by date or else by step."""
+    steps = times.index if times.calendar.dated else pd.RangeIndex(1, len(times) + 1, name="step")
+    return pd.MultiIndex.from_product([pd.RangeIndex(n_paths, name="path"), steps])

@@ -4,6 +4,7 @@ from skcopula.weather.bartlett_lewis.estimator import BartlettLewis
 from skcopula.weather.checks.result import SimulationCheck
 from skcopula.weather.checks.simulation import check_simulation
 from skcopula.weather.ensemble import BootstrapEnsemble
+from skcopula.weather.forecast.terciles import Terciles
 from skcopula.weather.glm.estimator import GLMRainfall
 from skcopula.weather.hmm.estimator import HMMRainfall
 from skcopula.weather.knn.estimator import KNNWeather
@@ -18,6 +19,7 @@ __all__ = [
     "KNNWeather",
     "SimulationCheck",
     "Sites",
+    "Terciles",
     "WeatherGenerator",
     "check_simulation",
     "site_grid",

@@ -37,6 +37,7 @@ from skcopula.weather.covariates import (
     split_columns,
     whole_years,
 )
+from skcopula.weather.forecast.mixin import ForecastMixin
 from skcopula.weather.gauge import drizzle_level, require_gauge_rain
 from skcopula.weather.requirements import recorded_covariates
 from skcopula.weather.schedule import Schedule, at_step, read_step, regroup
@@ -51,7 +52,7 @@ from skcopula.weather.sites import (
 from skcopula.weather.span import Record, TimeSpan
 
 
-class BaseGenerator(Saveable, EventsMixin, BaseEstimator):
+class BaseGenerator(Saveable, ForecastMixin, EventsMixin, BaseEstimator):
     """Base of the weather generators.
 
     It owns input, calendars, covariates, warming up and output. A subclass supplies ``_fit``,

@@ -45,6 +45,15 @@ class DatedCovariates:
         ends = self.calendar.start_of(self.first + np.array([0, len(self.values)])) // DAY
         return same_dates(ends, self.calendar.years, years).tolist()
 
+    def over(self, other: "DatedCovariates") -> "DatedCovariates":
+        """Return daily values, which are those of another table where this one has none."""
+        calendar = Calendar(system=self.calendar.system)
+        ends = self.days(calendar.years) + other.days(calendar.years)
+        days = calendar.at(np.arange(min(ends), max(ends)))
+        own = self.on(days)
+        values = np.where(np.isnan(own), other.on(days), own)
+        return DatedCovariates(calendar, min(ends), values, self.names)
+
     def source(self, schedule: Schedule, recorded: Array) -> Source:
         """Supply a period, which must be covered; days of warming up take its first values."""
         size, date = schedule.size(schedule.n_years), schedule.calendar.text
@@ -52,7 +61,7 @@ class DatedCovariates:
         reach = max(self.days(schedule.calendar.years)[1] - schedule.first, 0) + 366
         times = schedule.times(0, min(size, reach))
         values = self.on(times)
-        _reject_far_values(values, self.names, recorded)
+        reject_far_values(values, self.names, recorded)
         missing = np.isnan(values) & times.covered[:, None]
         if missing.any():
             row, column = np.argwhere(missing)[0]
@@ -129,7 +138,7 @@ def held_values(covariates: Mapping[str, float], names: list[str], recorded: Arr
                 "as a dated DataFrame."
             )
     held = np.array([covariates.get(name, np.nan) for name in names], dtype=float)
-    _reject_far_values(held[None], names, recorded)
+    reject_far_values(held[None], names, recorded)
     return held
 
 
@@ -170,7 +179,8 @@ def resampled_source(
     return source
 
 
-def _reject_far_values(values: Array, names: list[str], recorded: Array) -> None:
+def reject_far_values(values: Array, names: list[str], recorded: Array) -> None:
+    """Raise an error that names a covariate which lies far beyond its recorded range."""
     low, high = np.nanmin(recorded, axis=0), np.nanmax(recorded, axis=0)
     far = np.maximum(low - values, values - high) > _FARTHEST * (high - low)
     if far.any():

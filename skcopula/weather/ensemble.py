@@ -1,7 +1,8 @@
 """Parameter uncertainty for any generator."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial, reduce
+from functools import cache, cached_property, partial, reduce
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from skcopula._running.parallel import run_tasks
 from skcopula._running.seeds import as_generator
 from skcopula.weather.base import BaseGenerator
 from skcopula.weather.seasons import split_years
+from skcopula.weather.sites import Sites
 from skcopula.weather.span import Record, TimeSpan
 
 _FEWEST_YEARS = 4
@@ -170,6 +172,27 @@ class BootstrapEnsemble(BaseGenerator):
             state = replace(state, number=turn, inner=inner)
             pieces.append(values)
         return np.concatenate(pieces), state
+
+    def _states_after(self, record: Record) -> Callable[[np.random.Generator], Any]:
+        """Give each path one refit, which reads the history when it is first drawn."""
+        following = record.times.calendar.at(record.times.steps[-1:] + 1)
+        year = split_years(following, self.year_start_)[0][0]
+        states_of = cache(lambda number: self.estimators_[number]._states_after(record))
+
+        def draw(rng: np.random.Generator) -> _Turn:
+            order = rng.permutation(len(self.estimators_))
+            return _Turn(order, year, 0, states_of(order[0])(rng))
+
+        return draw
+
+    def _can_move(self) -> bool:
+        return isinstance(self.generator, BaseGenerator) and self.generator._can_move()
+
+    def _at(self, sites: Sites) -> Self:
+        other = self._moved_to(sites)
+        other.estimator_ = self.estimator_._at(sites)
+        other.estimators_ = [member._at(sites) for member in self.estimators_]
+        return other
 
     def _has_likelihood(self) -> bool:
         return isinstance(self.generator, BaseGenerator) and self.generator._has_likelihood()

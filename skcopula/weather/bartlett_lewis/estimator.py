@@ -2,7 +2,7 @@
 
 import calendar
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,7 @@ from skcopula.weather.bartlett_lewis.fit import (
     fit_month,
     monthly_targets,
 )
+from skcopula.weather.bartlett_lewis.history import rest_of_month
 from skcopula.weather.bartlett_lewis.moments import StormProcess
 from skcopula.weather.base import BaseGenerator
 from skcopula.weather.requirements import absent_months
@@ -139,6 +140,9 @@ class BartlettLewis(BaseGenerator):
             drawn = simulate(self.coef_[months[:-1] % 12], edges, size / 3600, rng)
             rain = np.concatenate([rain, drawn])
         return rain[:n_steps].reshape(len(span), -1).sum(axis=1, keepdims=True), rain[n_steps:]
+
+    def _states_after(self, record: Record) -> Callable[[np.random.Generator], Array | None]:
+        return rest_of_month(self.coef_, record)
 
     def score(self, record: Data, y: None = None, covariates: None = None) -> float:
         """Return minus the mean squared misfit to a record's moments; higher is better.

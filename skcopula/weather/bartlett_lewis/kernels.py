@@ -30,6 +30,44 @@ def _add_storm(
 
 
 @kernel
+def _add_storms(
+    rain: Array, process: Array, hours: float, first: int, end: int, rng: np.random.Generator
+) -> None:
+    """Add the storms that begin from step `first` to `end`; from step 0, the earlier ones too."""
+    rate, alpha, nu = process[0] * hours, process[1], process[2] / hours
+    if not rate > 0:
+        return
+    if first == 0:
+        # Storms already under way: those younger than `reach` / η, which favours a small η.
+        reach = _LIFETIMES * (1 + 1 / process[4])
+        age = rng.standard_exponential() * (alpha - 1) / (rate * nu)
+        while age < reach:
+            eta = rng.standard_gamma(alpha - 1) / nu
+            _add_storm(rain, -age / eta, eta, process, rng)
+            age += rng.standard_exponential() * (alpha - 1) / (rate * nu)
+    origin = first + rng.standard_exponential() / rate
+    while origin < end:
+        _add_storm(rain, origin, rng.standard_gamma(alpha) / nu, process, rng)
+        origin += rng.standard_exponential() / rate
+
+
+@kernel
+def storms_between(
+    process: Array,
+    shape: tuple[int, int],
+    hours: float,
+    first: int,
+    end: int,
+    rng: np.random.Generator,
+) -> Array:
+    """Return independent rows of the depths from the storms that `_add_storms` adds."""
+    rain = np.zeros(shape)
+    for row in range(len(rain)):
+        _add_storms(rain[row], process, hours, first, end, rng)
+    return rain * hours
+
+
+@kernel
 def simulate(processes: Array, edges: Array, hours: float, rng: np.random.Generator) -> Array:
     """Return the depths in steps of `hours`, stretch by stretch.
 
@@ -37,19 +75,6 @@ def simulate(processes: Array, edges: Array, hours: float, rng: np.random.Genera
     """
     rain = np.zeros(edges[-1])
     for i in range(len(processes)):
-        process, stretch = processes[i], rain[edges[i] : edges[i + 1]]
-        rate, alpha, nu = process[0] * hours, process[1], process[2] / hours
-        if not rate > 0:
-            continue
-        # Storms already under way: those younger than `reach` / η, which favours a small η.
-        reach = _LIFETIMES * (1 + 1 / process[4])
-        age = rng.standard_exponential() * (alpha - 1) / (rate * nu)
-        while age < reach:
-            eta = rng.standard_gamma(alpha - 1) / nu
-            _add_storm(stretch, -age / eta, eta, process, rng)
-            age += rng.standard_exponential() * (alpha - 1) / (rate * nu)
-        origin = rng.standard_exponential() / rate
-        while origin < len(stretch):
-            _add_storm(stretch, origin, rng.standard_gamma(alpha) / nu, process, rng)
-            origin += rng.standard_exponential() / rate
+        stretch = rain[edges[i] : edges[i + 1]]
+        _add_storms(stretch, processes[i], hours, 0, len(stretch), rng)
     return rain * hours
