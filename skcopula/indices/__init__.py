@@ -3,6 +3,7 @@
 from skcopula.indices.base import WeatherIndex
 from skcopula.indices.evapotranspiration import hargreaves
 from skcopula.indices.events import peaks, runs
+from skcopula.indices.network import area_rain, site_correlations, storm_holes
 from skcopula.indices.onset import Onset
 from skcopula.indices.spells import CountDays, LongestSpell
 from skcopula.indices.standardised import StandardisedIndex
@@ -19,7 +20,10 @@ __all__ = [
     "StandardisedIndex",
     "Total",
     "WeatherIndex",
+    "area_rain",
     "hargreaves",
     "peaks",
     "runs",
+    "site_correlations",
+    "storm_holes",
 ]

@@ -25,17 +25,20 @@ from skcopula.plotting.gam import plot_residual_qq, plot_smooths, plot_tau, plot
 from skcopula.plotting.insurance import plot_payout_distribution, plot_payout_function
 from skcopula.plotting.margins import plot_margin_density, plot_margin_qq
 from skcopula.plotting.record import plot_monthly_boxes, plot_record, plot_residuals
+from skcopula.plotting.region import plot_correlation_by_distance, plot_map
 from skcopula.plotting.states import plot_state_frequency, plot_state_rain, plot_states
 
 __all__ = [
     "plot_checks",
     "plot_chi",
     "plot_conditional_draws",
+    "plot_correlation_by_distance",
     "plot_density_contours",
     "plot_density_surface",
     "plot_isolines",
     "plot_kendall",
     "plot_lmoment_ratios",
+    "plot_map",
     "plot_margin_density",
     "plot_margin_qq",
     "plot_monthly_boxes",

@@ -1,7 +1,7 @@
 """A record against its simulations."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from skcopula._record.calendar import MONTHS
 from skcopula.indices.whole_years import DEKAD_NAMES
 from skcopula.plotting.axes import pyplot
 from skcopula.weather.checks.result import SimulationCheck
+from skcopula.weather.protocols import column_names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,7 +26,7 @@ _REACH = 6  # of the overview, in standard deviations
 
 
 def plot_checks(
-    checks: SimulationCheck | Mapping[str, SimulationCheck], column: str | None = None
+    checks: SimulationCheck | Mapping[str, SimulationCheck], column: Any = None
 ) -> "Figure":
     """Draw every check, beside the annual cycle of rain in the record and in the simulations.
 
@@ -33,7 +34,7 @@ def plot_checks(
     ----------
     checks : SimulationCheck, or dict of them by name
         Results of `check_simulation`; several, on one record, are drawn side by side.
-    column : str, optional
+    column : str or tuple, optional
         The site whose annual cycle is drawn; by default the first.
 
     Returns
@@ -44,6 +45,8 @@ def plot_checks(
     tables = {name: result.table for name, result in named.items()}
     first = next(iter(tables.values()))
     sites = first["column"][first["check"] == "wet days"].unique().tolist()
+    if isinstance(column, tuple):
+        column = column_names([column])[0]
     if column is not None and str(column) not in sites:
         raise ValueError(f"column must be one of {sites}; got {column!r}.")
 

@@ -13,6 +13,7 @@ from skcopula._record.timeline import Timeline
 from skcopula.weather.base import BaseGenerator
 from skcopula.weather.covariates import DatedCovariates
 from skcopula.weather.schedule import Schedule
+from skcopula.weather.sites import Sites, has_two_levels
 from skcopula.weather.span import Record
 
 # A check's name, one of its statistics, and that statistic's value for each of some columns.
@@ -25,6 +26,7 @@ class WeatherModel(Protocol):
     calendar_: Calendar
     columns_: list[Any]
     is_rain_: Array
+    sites_: Sites | None
     covariate_names_: list[str]
     covariate_mean_: Array
 
@@ -89,13 +91,19 @@ def own_columns(model: WeatherModel, record: Data) -> Data:
 def column_names(labels: Iterable[Any]) -> list[str]:
     """Return labels as text: stations are often known by number, and a Series by nothing."""
     labels = list(labels)
+    if has_two_levels(labels):
+        return ["/".join(map(str, label)) for label in labels]
     return ["rain"] if labels in ([None], [0]) else list(map(str, labels))
 
 
 def contracts_by_site(contract: Any, sites: Sequence[str]) -> dict[str, Any]:
     """Return the contract of each insured site, given one for all or a dict by site."""
     given = contract if isinstance(contract, Mapping) else dict.fromkeys(sites, contract)
-    contracts = {str(site): terms for site, terms in given.items()}
+    # Among columns labelled (variable, site), a site is known by its own name or by the pair.
+    columns = {name.partition("/")[2]: name for name in sites if "/" in name}
+    names = ["/".join(map(str, key)) if isinstance(key, tuple) else str(key) for key in given]
+    names = [name if name in sites else columns.get(name, name) for name in names]
+    contracts = dict(zip(names, given.values(), strict=True))
     if not contracts:
         raise ValueError("Nothing is insured: a contract is needed, and a column of rain for it.")
     for site, value in contracts.items():

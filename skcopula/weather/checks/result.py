@@ -11,10 +11,12 @@ from skcopula._interface.summary import Summary
 from skcopula._interface.types import Array
 from skcopula._numerics.nan_statistics import count, mean, quantile, ratio, sd
 from skcopula.persistence import Saveable
+from skcopula.weather.checks.network import ALL_SITES, CLUSTERED
 
 _LEVEL = 0.05
 _TAIL, _FEWEST_IN_TAIL = 0.05, 10  # the records, at each end, that `_surprise` smooths
 _FAILURES_TOLD = 3  # for each check
+_ROWS_AT_ONCE = 2000  # a large network has tens of thousands of statistics
 
 
 class SimulationCheck(Saveable):
@@ -52,27 +54,30 @@ class SimulationCheck(Saveable):
         and the central 95% of the simulated records', and ``z`` is the record's distance from
         that mean in their standard deviations. ``pvalue`` is the two-sided predictive p-value of
         this statistic alone, and ``adjusted_pvalue`` allows for all the others. ``failed`` is
-        true where that is at most 0.05.
+        true where that is at most 0.05. Clustered residuals fail only if the record's are larger.
         """
         table = pd.DataFrame(self.labels, columns=["check", "column", "statistic"])
-        # Rounding makes ties of values that differ only in the order of summation.
-        pooled = np.column_stack([self.observed, self.simulated])
-        size = np.fmax.reduce(np.abs(pooled), axis=1, keepdims=True)
-        pooled = (pooled / np.where(size > 0, size, 1)).round(9)
-        below, above = (pooled <= pooled[:, :1]).sum(1), (pooled >= pooled[:, :1]).sum(1)
-        pvalue = np.minimum(2 * np.minimum(below, above) / count(pooled), 1)
-        sizes = table.groupby("check")["check"].transform("size").to_numpy()
-        adjusted = np.maximum(_adjusted_pvalues(pooled, sizes), pvalue)
-        return table.assign(
-            observed=self.observed,
-            simulated=mean(self.simulated),
-            lower=quantile(self.simulated, _LEVEL / 2),
-            upper=quantile(self.simulated, 1 - _LEVEL / 2),
-            z=_standard_scores(pooled),
-            pvalue=pvalue,
-            adjusted_pvalue=adjusted,
-            failed=adjusted <= _LEVEL,
+        # Checks weigh the same. Within one, statistics of all sites weigh as much as all the rest.
+        whole = table["column"].astype(str).str.endswith(ALL_SITES)
+        n_alike = whole.groupby([table["check"], whole]).transform("size")
+        sizes = (n_alike * whole.groupby(table["check"]).transform("nunique")).to_numpy()
+        # A fit leaves smaller residuals than chance would, which is no fault.
+        one_sided = (table["check"] == CLUSTERED).to_numpy()
+        blocks = [slice(k, k + _ROWS_AT_ONCE) for k in range(0, len(table) or 1, _ROWS_AT_ONCE)]
+        parts, least = zip(
+            *(
+                _compare(self.observed[k], self.simulated[k], sizes[k], one_sided[k])
+                for k in blocks
+            ),
+            strict=True,
         )
+        table = table.join(pd.concat(parts, ignore_index=True))
+        # Westfall and Young's min-p method, which statsmodels' `multipletests` lacks. All records
+        # are scored alike, so the level holds whatever the statistics' shapes and correlations.
+        ordered = np.sort(np.min(least, axis=0))
+        adjusted = np.searchsorted(ordered, table.pop("score"), side="right") / len(ordered)
+        adjusted = np.maximum(adjusted, table["pvalue"])
+        return table.assign(adjusted_pvalue=adjusted, failed=adjusted <= _LEVEL)
 
     @property
     def failures(self) -> list[str]:
@@ -141,16 +146,31 @@ def _standard_scores(pooled: Array) -> Array:
         return distance / np.where(distance == 0, 1, spread)
 
 
-def _adjusted_pvalues(pooled: Array, sizes: Array) -> Array:
-    """Return adjusted p-values for the first column of `pooled`, which is (statistics, records).
+def _compare(
+    observed: Array, simulated: Array, sizes: Array, one_sided: Array
+) -> tuple[pd.DataFrame, Array]:
+    """Return some rows of the table, and each record's score for its most surprising statistic.
 
-    This is Westfall and Young's min-p method, which statsmodels' `multipletests` lacks. All records
-    are scored alike, so the level holds whatever the statistics' shapes and correlations. Scores
-    are multiplied by the number of statistics in their check, so that each check weighs the same.
+    A score is a chance times `sizes`, the inverse of the statistic's share of its check's weight.
     """
-    scores = np.minimum(_surprise(pooled), _surprise(-pooled)) * sizes[:, None]
-    least = np.sort(scores.min(axis=0, initial=np.inf))
-    return np.searchsorted(least, scores[:, 0], side="right") / len(least)
+    # Rounding makes ties of values that differ only in the order of summation.
+    pooled = np.column_stack([observed, simulated])
+    size = np.fmax.reduce(np.abs(pooled), axis=1, keepdims=True)
+    pooled = (pooled / np.where(size > 0, size, 1)).round(9)
+    below, above = (pooled <= pooled[:, :1]).sum(1), (pooled >= pooled[:, :1]).sum(1)
+    as_extreme = np.where(one_sided, above, 2 * np.minimum(below, above))
+    low = np.where(one_sided[:, None], np.inf, _surprise(-pooled))
+    scores = np.minimum(_surprise(pooled), low) * sizes[:, None]
+    columns = {
+        "observed": observed,
+        "simulated": mean(simulated),
+        "lower": quantile(simulated, _LEVEL / 2),
+        "upper": quantile(simulated, 1 - _LEVEL / 2),
+        "z": _standard_scores(pooled),
+        "pvalue": np.minimum(as_extreme / count(pooled), 1),
+        "score": scores[:, 0],
+    }
+    return pd.DataFrame(columns), scores.min(axis=0, initial=np.inf)
 
 
 def _surprise(pooled: Array) -> Array:

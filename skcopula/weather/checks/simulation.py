@@ -29,6 +29,7 @@ from skcopula.weather.protocols import (
     unfrozen,
 )
 from skcopula.weather.schedule import Schedule
+from skcopula.weather.sites import sites_of_columns
 from skcopula.weather.span import Record
 
 _RECORDS_PER_TASK = 25
@@ -40,6 +41,7 @@ def check_simulation(
     contract: Contract | Mapping[Any, Contract] | None = None,
     *,
     covariates: Data = None,
+    sites: Data = None,
     wet_threshold: float | None = None,
     n_simulations: int = 500,
     random_state: Seed = None,
@@ -49,8 +51,9 @@ def check_simulation(
     """Compare a record with simulated records that have its dates and its gaps.
 
     The checks are wet days, wet and dry spells, monthly means and variances, variance between
-    years, annual extremes and each dekad's sums; also, where they apply, correlations between
-    sites, how rain goes with temperature, covariates and a contract.
+    years, trend, annual extremes and each dekad's sums. Several sites add their correlations over
+    days and seasons, the area's extremes, holes in storms, and residuals clustered in space. Where
+    they apply, it also checks how rain goes with temperature, covariates and a contract.
 
     Parameters
     ----------
@@ -59,12 +62,16 @@ def check_simulation(
         A pipeline's columns of rain are found as in `KNNWeather`.
     record : Series or DataFrame of shape (n_rows, n_columns)
         The record of the fit, or years held out. Steps finer than a day are joined into days.
+        The columns may be labelled (variable, site).
     contract : IndexContract, or dict of them by site, optional
         Adds the onset of the season, phase sums, their tails and payouts.
     covariates : Series, DataFrame or list of str, optional
         Dated values, such as an ENSO index, or the record's columns that hold them. Monthly
         anomalies are correlated with each, which shows a signal that the generator misses. The
         generator's own covariates are taken from here too if present, and otherwise from its fit.
+    sites : DataFrame, optional
+        Where the sites are, as in a generator's ``fit``; by default its ``sites_``. Six or more
+        add the checks that depend on distance.
     wet_threshold : float, optional
         A day is wet if it has more rain than this, in the record's unit. By default the
         generator's own ``threshold``, or else 0.
@@ -96,7 +103,7 @@ def check_simulation(
     if isinstance(unfrozen(generator), CopulaPipeline):
         generator = PipelineWeather(unfrozen(generator)).adapt_to(record)
     elif not read_generator(generator)._is_fitted:
-        generator = clone(generator).fit(record)
+        generator = clone(generator).fit(record, sites=sites)
     members = read_generator(generator)._members
     model, given = members[0], None if covariates is None else read_covariates(covariates)
     if wet_threshold is None:
@@ -115,18 +122,25 @@ def check_simulation(
     for name, values in outside.items():
         if np.isnan(values).all():
             raise ValueError(f"Covariate {name!r} has no value in the years of the record.")
-    names = column_names(model.columns_)
-    sites = np.compress(model.is_rain_, names).tolist()
-    contracts = {} if contract is None else contracts_by_site(contract, sites)
-    survey = Survey(years, names, model.is_rain_, wet_threshold, outside, contracts)
+    gauges = np.compress(model.is_rain_, column_names(model.columns_)).tolist()
+    contracts = {} if contract is None else contracts_by_site(contract, gauges)
+    places = model.sites_
+    if sites is not None:
+        places = sites_of_columns(sites, model.columns_, not model.is_rain_.all())
+    survey = Survey(
+        years, model.columns_, model.is_rain_, places, wet_threshold, outside, contracts
+    )
     replica = _Replica(observed, survey, _filled(drivers, model, years))
 
     # An ensemble's members take turns, so that each simulated record has one set of parameters.
     jobs = [(members[number % len(members)], seed) for number, seed in enumerate(seeds)]
     tasks = [jobs[k : k + _RECORDS_PER_TASK] for k in range(0, len(jobs), _RECORDS_PER_TASK)]
     weather = replica.by_day(observed.values)
-    simulated = np.hstack(list(run_tasks(replica.measure, tasks, n_jobs, verbose)))
-    return SimulationCheck(survey.labels(weather), survey.measure(weather), simulated)
+    labels, simulated = survey.labels(weather), run_tasks(replica.measure, tasks, n_jobs, verbose)
+    pooled = np.column_stack([survey.measure(weather), *simulated])
+    more_labels, patterns = survey.patterns(labels, pooled)
+    pooled = np.vstack([pooled, patterns])
+    return SimulationCheck(labels + more_labels, pooled[:, 0], pooled[:, 1:])
 
 
 def _filled(

@@ -1,12 +1,22 @@
 """The statistics in which a record is compared with simulations."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from skcopula._interface.types import Array
-from skcopula._numerics.nan_statistics import centred, correlations, mean, quantile, ratio, sd
+from skcopula._numerics.nan_statistics import (
+    centred,
+    correlations,
+    count,
+    mean,
+    quantile,
+    ratio,
+    sd,
+)
 from skcopula._record.calendar import MONTHS
+from skcopula.indices.network import WETTEST_SHARE, dry_share, mean_of_gauges, seasonal_anomalies
 from skcopula.indices.sequences import moving_totals, spell_lengths
 from skcopula.indices.whole_years import (
     DEKAD_NAMES,
@@ -15,8 +25,28 @@ from skcopula.indices.whole_years import (
     WholeYears,
 )
 from skcopula.weather.checks.joint import Joint
+from skcopula.weather.checks.network import CLUSTERED, SiteGroup, site_groups
 from skcopula.weather.gauge import excess_over
-from skcopula.weather.protocols import Contract, Statistics
+from skcopula.weather.protocols import Contract, Statistics, column_names
+from skcopula.weather.sites import Sites, has_two_levels
+
+Label: TypeAlias = tuple[str, str, str]  # a check, a column and a statistic
+Groups: TypeAlias = Iterator[tuple[list[str], Statistics]]  # some columns, and their statistics
+
+_FEWEST_YEARS_FOR_A_TREND = 5
+_HOLES = f"share of gauges dry on the area's wettest {WETTEST_SHARE:.0%} of days"
+_TREND_OF_RAIN, _TREND_OF_MEANS = "annual totals, per decade", "annual means, per decade"
+# The statistics of each site whose residuals are searched for a pattern, with names for them.
+_MAPPED = {
+    ("monthly means", "total, all year"): "mean rain",
+    ("wet days", "fraction, all year"): "wet days",
+    ("annual maxima", "mean wettest day"): "the wettest day",
+    ("variance between years", "sd of annual totals"): "the sd of annual totals",
+    ("trend", _TREND_OF_RAIN): "the trend",
+    ("monthly means", "mean, all year"): "the mean",
+    ("variance between years", "sd of annual means"): "the sd of annual means",
+    ("trend", _TREND_OF_MEANS): "the trend",
+}
 
 
 class Survey:
@@ -25,21 +55,26 @@ class Survey:
     def __init__(
         self,
         years: WholeYears,
-        names: Sequence[str],
+        columns: Sequence[Any],
         is_rain: Array,
+        sites: Sites | None,
         wet_threshold: float,
         covariates: Mapping[str, Array],
         contracts: Mapping[str, Contract],
     ) -> None:
         self.years, self.is_rain, self.wet_threshold = years, is_rain, wet_threshold
+        names = column_names(columns)
         self.sites = [name for name, rain in zip(names, is_rain, strict=True) if rain]
         self.others = [name for name in names if name not in self.sites]
-        self.contracts = contracts
+        self.contracts, self.networks = contracts, site_groups(columns, is_rain, sites)
+        # With (variable, site) for columns, each site's rain is set against its own variables only.
+        places = np.array([str(c[1]) if has_two_levels(columns) else "" for c in columns])
+        self.beside = places[is_rain][:, None] == places[~is_rain]
         self.covariates = {
             name: centred(years.monthly_means(daily)) for name, daily in covariates.items()
         }
 
-    def labels(self, weather: Array) -> list[tuple[str, str, str]]:
+    def labels(self, weather: Array) -> list[Label]:
         """Return the check, the column and the statistic of each value of `measure`."""
         return [
             (check, column, statistic)
@@ -53,35 +88,54 @@ class Survey:
         groups = self._groups(weather)
         return np.concatenate([values for _, statistics in groups for *_, values in statistics])
 
-    def _groups(self, weather: Array) -> Iterator[tuple[list[str], Statistics]]:
+    def patterns(self, labels: list[Label], pooled: Array) -> tuple[list[Label], Array]:
+        """Return the statistics that compare records, from all records' (statistics, records)."""
+        row, names, values = {label: k for k, label in enumerate(labels)}, [], []
+        for group in self.networks:
+            for (check, statistic), name in _MAPPED.items():
+                if group.distances is not None and (check, group.names[0], statistic) in row:
+                    rows = [row[check, site, statistic] for site in group.names]
+                    names.append((CLUSTERED, group.label, f"neighbours' shared misfit in {name}"))
+                    values.append(group.clustering(pooled[rows]))
+        return names, np.reshape(values, (len(names), pooled.shape[1]))
+
+    def _groups(self, weather: Array) -> Groups:
         rain, others = weather[self.is_rain], weather[~self.is_rain]
         wet = np.sign(excess_over(rain, self.wet_threshold))
         if self.sites:
             dekads = self.years.dekad_sums(rain)
             totals = self.years.monthly_means(rain) * self.years.month_lengths
-            yield self.sites, self._occurrence(wet)
+            fractions = self.years.monthly_means(wet)
+            yield self.sites, self._occurrence(wet, fractions)
             yield self.sites, self._amounts(rain, totals)
+            yield self.sites, iter([("trend", "wet fraction, per decade", self._trend(fractions))])
             yield self.sites, _dekadal_sums(dekads)
             # The square root keeps a few very wet months from deciding a correlation.
             yield self.sites, self._against_covariates(np.sqrt(totals))
             for site, contract in self.contracts.items():
                 yield [site], contract._checked_statistics(dekads[[self.sites.index(site)]])
-            if len(self.sites) > 1:
-                yield from self._between_sites(rain, wet, totals)
         if self.others:
             means = self.years.monthly_means(others)
             anomalies = others - self.years.spread(mean(means))
             yield self.others, self._temperature(others, means, anomalies)
             yield self.others, self._against_covariates(means)
-        if self.sites and self.others:
-            joint = Joint(self.years, others, means, anomalies)
-            for j, site in enumerate(self.sites):
-                where = f" at {site}" if len(self.sites) > 1 else ""
-                yield self.others, joint.against(rain[j], wet[j], totals[j], where)
+        for group in self.networks:
+            own = group.columns
+            if group.is_rain:
+                yield from self._rain_network(group, rain[own], wet[own], totals[own])
+            else:
+                yield from self._other_network(group, means[own], anomalies[own])
+        for own in np.unique(self.beside[self.beside.any(axis=1)], axis=0)[::-1]:
+            joint = Joint(self.years, others[own], means[own], anomalies[own])
+            names = np.compress(own, self.others).tolist()
+            gauges = np.flatnonzero((self.beside == own).all(axis=1))
+            for j in gauges:
+                where = f" at {self.sites[j]}" if len(gauges) > 1 else ""
+                yield names, joint.against(rain[j], wet[j], totals[j], where)
 
-    def _occurrence(self, wet: Array) -> Statistics:
+    def _occurrence(self, wet: Array, fractions: Array) -> Statistics:
         yield "wet days", "fraction, all year", mean(wet)
-        yield from _each_month("wet days", "fraction", mean(self.years.monthly_means(wet)))
+        yield from _each_month("wet days", "fraction", mean(fractions))
         whole = self.years.whole_years(wet)
         for check, state in (("dry spells", wet == 0), ("wet spells", wet == 1)):
             lengths = spell_lengths(state)
@@ -99,45 +153,65 @@ class Survey:
         yield "monthly variances", "sd of totals, all months", np.sqrt(mean(sds**2))
         yield from _each_month("monthly variances", "sd of totals", sds)
         yield "variance between years", "sd of annual totals", self._sd_of_years(totals)
-        whole = self.years.whole_years(rain)
-        maxima = self.years.annual_maxima(rain) + whole
+        yield "trend", _TREND_OF_RAIN, 12 * self.years.season * self._trend(totals)
+        maxima = self.years.annual_maxima(rain) + self.years.whole_years(rain)
         yield "annual maxima", "mean wettest day", mean(maxima)
         yield "annual maxima", "sd of the wettest day", sd(maxima)
-        sums = moving_totals(rain, 5)
-        yield (
-            "annual maxima",
-            "mean wettest five days",
-            mean(self.years.annual_maxima(sums) + whole),
-        )
+        yield "annual maxima", "mean wettest five days", self._mean_of_years(rain, 5)
 
     def _sd_of_years(self, totals: Array) -> Array:
         return 12 * self.years.season * sd(self.years.annual_anomalies(totals))
 
-    def _between_sites(
-        self, rain: Array, wet: Array, totals: Array
-    ) -> Iterator[tuple[list[str], Statistics]]:
-        pairs = np.triu_indices(len(self.sites), 1)
-        names = [f"{self.sites[i]} & {self.sites[j]}" for i, j in zip(*pairs, strict=True)]
-        for what, daily in (("amounts", rain), ("occurrence", wet)):
-            check, values = (
-                f"correlation of {what} between sites",
-                correlations(daily, daily)[pairs],
-            )
-            yield names, iter([(check, "correlation", values)])
-            if len(names) > 1:
-                yield ["all sites"], iter([(check, "mean correlation", mean(values[None]))])
-        area = self._sd_of_years(mean(np.moveaxis(centred(totals), 0, -1))[None])
-        yield ["all sites"], iter([("area's variance between years", "sd of annual totals", area)])
+    def _trend(self, monthly: Array) -> Array:
+        """Return the least-squares slope of the annual mean anomalies, for ten years."""
+        anomalies = self.years.annual_anomalies(monthly)
+        decades = centred(self.years.years / 10 + 0 * anomalies)
+        slope = ratio(mean(decades * anomalies), mean(decades**2))
+        return np.where(count(anomalies) >= _FEWEST_YEARS_FOR_A_TREND, slope, np.nan)
+
+    def _mean_of_years(self, daily: Array, n_days: int) -> Array:
+        """Return the mean of each year's largest total of some consecutive days."""
+        maxima = self.years.annual_maxima(moving_totals(daily, n_days))
+        return mean(maxima + self.years.whole_years(daily))
+
+    def _rain_network(self, group: SiteGroup, rain: Array, wet: Array, totals: Array) -> Groups:
+        seasons = seasonal_anomalies(self.years, totals / self.years.month_lengths)
+        for what, series in (("amounts", rain), ("occurrence", wet), ("seasons", seasons)):
+            yield from group.correlations(f"correlation of {what} between sites", series)
+        area, months = mean_of_gauges(rain)[None], _mean_anomaly(totals)
+        statistics = [
+            ("area's variance between years", "sd of annual totals", self._sd_of_years(months)),
+            ("area's extremes", "mean wettest day", self._mean_of_years(area, 1)),
+            ("area's extremes", "mean wettest three days", self._mean_of_years(area, 3)),
+            ("holes in storms", _HOLES, dry_share(wet, area[0])[None]),
+            ("trend", _TREND_OF_RAIN, 12 * self.years.season * self._trend(months)),
+        ]
+        yield [group.label], iter(statistics)
+
+    def _other_network(self, group: SiteGroup, means: Array, anomalies: Array) -> Groups:
+        for what, series in (
+            ("days", anomalies),
+            ("seasons", seasonal_anomalies(self.years, means)),
+        ):
+            yield from group.correlations(f"correlation of {what} between sites", series)
+        months = _mean_anomaly(means)
+        spread = sd(self.years.annual_anomalies(months))
+        statistics = [
+            ("area's variance between years", "sd of annual means", spread),
+            ("trend", _TREND_OF_MEANS, self._trend(months)),
+        ]
+        yield [group.label], iter(statistics)
 
     def _temperature(self, daily: Array, means: Array, anomalies: Array) -> Statistics:
+        yield "monthly means", "mean, all year", mean(mean(means))
         yield from _each_month("monthly means", "mean", mean(means))
         variances = mean(self.years.monthly_means(anomalies**2))
         yield from _each_month("monthly variances", "sd of days", np.sqrt(variances))
         yield "monthly variances", "sd of means, all months", np.sqrt(mean(sd(means) ** 2))
         yield "variance between years", "sd of annual means", sd(self.years.annual_anomalies(means))
-        whole = self.years.whole_years(daily)
-        yield "annual maxima", "mean highest day", mean(self.years.annual_maxima(daily) + whole)
-        yield "annual minima", "mean lowest day", -mean(self.years.annual_maxima(-daily) + whole)
+        yield "trend", _TREND_OF_MEANS, self._trend(means)
+        yield "annual maxima", "mean highest day", self._mean_of_years(daily, 1)
+        yield "annual minima", "mean lowest day", -self._mean_of_years(-daily, 1)
 
     def _against_covariates(self, monthly: Array) -> Statistics:
         anomalies = centred(monthly)
@@ -149,6 +223,11 @@ class Survey:
                 left = anomalies[:, months].reshape(len(anomalies), -1)
                 found = correlations(left, values[months].reshape(1, -1))[:, 0]
                 yield f"residuals against {name}", f"correlation, {label}", found
+
+
+def _mean_anomaly(monthly: Array) -> Array:
+    """Return the sites' mean anomaly in each month, as if it were one more site's."""
+    return mean(np.moveaxis(centred(monthly), 0, -1))[None]
 
 
 def _each_month(check: str, what: str, values: Array) -> Statistics:
