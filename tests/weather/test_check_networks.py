@@ -81,7 +81,7 @@ def test_the_statistics_are_those_of_the_indices():
     ],
 )
 def test_a_fault_of_the_network_fails_its_check(truth, model, failure):
-    record = draw(region(**truth))
+    record = draw(region(**truth), seed=1)
     record.loc["1990":"1993", "s2"] = np.nan
     assert check(region(**truth), record).passed
     assert failure in check(region(**model), record).failures
