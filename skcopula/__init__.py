@@ -15,7 +15,7 @@ from skcopula.gam import CopulaGAM, DistributionalGAM
 from skcopula.margins import EmpiricalCDF, ParametricCDF
 from skcopula.pipeline import CopulaPipeline, make_copula_pipeline, neg_aic, neg_bic
 from skcopula.prediction import CopulaImputer, CopulaRegressor
-from skcopula.smoothing import Factor, Linear, Seasonal, Smooth
+from skcopula.smoothing import Factor, Linear, RandomEffect, Seasonal, Smooth, Tensor
 from skcopula.stations import fit_stations
 
 __version__ = "0.1.0"
@@ -35,12 +35,14 @@ __all__ = [
     "Linear",
     "NonparametricCopula",
     "ParametricCDF",
+    "RandomEffect",
     "RotatedCopula",
     "Seasonal",
     "SeasonalCopula",
     "SeasonalScaler",
     "Smooth",
     "Support",
+    "Tensor",
     "VineCopula",
     "fit_stations",
     "make_copula_pipeline",

@@ -85,6 +85,7 @@ def _seasonal(state: dict[str, Any]) -> None:
 def _gam(state: dict[str, Any]) -> None:
     if "coef_" in state:
         state["calendar_"], state["supports_"] = UNDATED, []
+        state["term_tests_"] = []
 
 
 BY_CLASS: dict[str, Callable[[dict[str, Any]], None]] = {

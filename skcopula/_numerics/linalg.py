@@ -13,9 +13,11 @@ def positive_power(matrix: Array, power: int, floor: float = _FLOOR) -> Array:
 
     Negative eigenvalues change sign, so that a Newton step leaves a saddle rather than seeks it,
     and vanishing ones are raised to ``floor``. The units of the rows and columns do not matter.
+    A stack of matrices gives a stack.
     """
-    size = np.sqrt(np.abs(matrix.diagonal()))
+    size = np.sqrt(np.abs(matrix.diagonal(axis1=-2, axis2=-1)))
     size[size < 1e-100] = 1.0
-    scale = np.outer(size, size)
+    scale = size[..., :, None] * size[..., None, :]
     values, vectors = np.linalg.eigh(matrix / scale)
-    return (vectors * np.maximum(np.abs(values), floor) ** power) @ vectors.T * scale**power
+    values = np.maximum(np.abs(values), floor)[..., None, :]
+    return (vectors * values**power) @ vectors.mT * scale**power

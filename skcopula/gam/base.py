@@ -2,8 +2,8 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -23,13 +23,20 @@ from skcopula.gam.predictors import (
     Terms,
     critical_value,
     linear_predictors,
+    locate,
     make_designs,
     predictor_sizes,
+    unseen_variances,
 )
+from skcopula.gam.settings import nested_params, with_nested
+from skcopula.gam.summary import judge_terms, summary_parts, term_table
 from skcopula.persistence import Saveable
-from skcopula.smoothing import Factor, Linear, PenalizedFit, Term, spans, term_spans
+from skcopula.smoothing import PenalizedFit, RandomEffect, row_covariances, spans
 
 Quantities = Mapping[str, Callable[[Array], Array]]
+
+# A model with levels and more coefficients than this keeps its covariance in the compact form.
+_MOST_DENSE = 500
 
 
 class BaseGAM(Saveable, BaseEstimator, ABC):
@@ -37,7 +44,7 @@ class BaseGAM(Saveable, BaseEstimator, ABC):
 
     _saved = """
         terms_ coef_ covariance_ coef_edf_ smoothing_ edf_ converged_ n_iter_ loglik_ n_obs_ aic_
-        bic_ calendar_ supports_
+        bic_ calendar_ supports_ term_tests_
     """
 
     terms_: Terms
@@ -120,30 +127,62 @@ class BaseGAM(Saveable, BaseEstimator, ABC):
         """
         check_is_fitted(self)
         check_choice("parameter", parameter, [name for name in self.terms_ if self.terms_[name]])
-        found = [entry[1:] for entry in self._located_terms() if entry[0] == parameter]
+        found = [each for each in locate(self.terms_) if each.parameter == parameter]
         check_choice("term", term, range(len(found)))
-        fitted, span = found[term]
-        values = fitted.grid_ if X is None else fitted.read(read_covariates(X, self))
+        _, fitted, span, first = found[term]
+        values = fitted.grid() if X is None else fitted.read(read_covariates(X, self))
         basis = fitted.basis(values)
         effect = basis @ self.coef_[span]
-        variance = np.sum(basis @ self.covariance_[span, span] * basis, axis=1)
+        variance = row_covariances(self.covariance_, [basis], [span], len(effect))[0, 0]
+        if isinstance(fitted, RandomEffect):
+            variance += fitted.unseen(values, self.smoothing_[first])
         margin = critical_value(level) * np.sqrt(variance)
+        covariates = list(values) if isinstance(values, tuple) else [values]
+        index = pd.MultiIndex.from_arrays(covariates, names=fitted.labels)
         return pd.DataFrame(
             {"effect": effect, "lower": effect - margin, "upper": effect + margin},
-            index=pd.Index(values, name=getattr(fitted, "column", "date")),
+            index=index if len(covariates) > 1 else index.get_level_values(0),
         )
 
     @property
     def results_(self) -> pd.DataFrame:
-        """The effective degrees of freedom of each term, and the most that it could have had."""
+        """Each term's degrees of freedom, p-value, random effect's sd and check of its basis."""
         return self._term_table()
 
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the parameters, with the terms' own under names such as ``terms__mu__0__k``.
+
+        Parameters
+        ----------
+        deep : bool, default=True
+            Whether to include those of the terms and margins.
+
+        Returns
+        -------
+        dict
+        """
+        params = super().get_params(deep)
+        return params | nested_params(params["terms"], "terms") if deep else params
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters, such as ``terms__0__k`` for the first of a list of terms.
+
+        Parameters
+        ----------
+        **params : dict
+
+        Returns
+        -------
+        self
+        """
+        nested = {key: params.pop(key) for key in sorted(params) if key.startswith("terms__")}
+        super().set_params(**params)
+        for key, value in nested.items():
+            self.terms: Any = with_nested(self.terms, key.split("__")[1:], value)
+        return self
+
     def _term_table(self) -> pd.DataFrame:
-        rows = [
-            (name, repr(term), self.coef_edf_[span].sum(), len(term.penalty_))
-            for name, term, span in self._located_terms()
-        ]
-        return pd.DataFrame(rows, columns=["parameter", "term", "edf", "max_edf"])
+        return term_table(self)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -159,8 +198,19 @@ class BaseGAM(Saveable, BaseEstimator, ABC):
             del self.coef_
         return read_covariates(X, self, reset=True)
 
-    def _store(self, fit: PenalizedFit, smoothing: Array, loglik: float, weights: Array) -> None:
-        self.coef_, self.covariance_, self.coef_edf_ = fit.coef, fit.covariance, fit.edf
+    def _store(
+        self,
+        fit: PenalizedFit,
+        smoothing: Array,
+        loglik: float,
+        weights: Array,
+        frame: pd.DataFrame,
+    ) -> None:
+        """Keep a fit; ``frame`` has the rows of its scores, and ``weights`` those that count."""
+        self.term_tests_ = judge_terms(self.terms_, fit, frame, weights.sum())
+        self.coef_, self.coef_edf_ = fit.coef, fit.edf
+        is_small = len(fit.coef) <= _MOST_DENSE
+        self.covariance_ = np.asarray(fit.covariance) if is_small else fit.covariance
         self.smoothing_, self.edf_ = smoothing, float(fit.edf.sum())
         self.converged_, self.n_iter_ = fit.converged, fit.n_iter
         self.loglik_, self.n_obs_ = float(loglik), len(weights)
@@ -191,25 +241,17 @@ class BaseGAM(Saveable, BaseEstimator, ABC):
     def _spans(self) -> list[slice]:
         return spans(predictor_sizes(self.terms_))
 
-    def _located_terms(self) -> Iterator[tuple[str, Term, slice]]:
-        """Yield each term with its parameter and the place of its coefficients."""
-        for (name, terms), whole in zip(self.terms_.items(), self._spans(), strict=True):
-            for term, span in zip(terms, term_spans(terms), strict=True):
-                yield name, term, slice(whole.start + span.start, whole.start + span.stop)
-
     def _eta(self, frame: pd.DataFrame) -> Array:
         """Return the predictors, of shape (K, n)."""
         return linear_predictors(make_designs(self.terms_, frame), self.coef_, len(frame))
 
     def _posterior(self, frame: pd.DataFrame) -> Posterior:
         designs = make_designs(self.terms_, frame)
-        pairs = [(d.matrix, span) for d, span in zip(designs, self._spans(), strict=True)]
-        covariance = [
-            [np.einsum("np,np->n", left @ self.covariance_[j, k], right) for right, k in pairs]
-            for left, j in pairs
-        ]
-        mean = linear_predictors(designs, self.coef_, len(frame))
-        return Posterior(mean, np.reshape(covariance, (len(mean), *mean.shape)))
+        matrices = [design.matrix for design in designs]
+        covariance = row_covariances(self.covariance_, matrices, self._spans(), len(frame))
+        own = np.arange(len(designs))
+        covariance[own, own] += unseen_variances(self.terms_, self.smoothing_, frame)
+        return Posterior(linear_predictors(designs, self.coef_, len(frame)), covariance)
 
     def _tabulate(
         self, frame: pd.DataFrame, quantities: Quantities, level: float | None
@@ -243,21 +285,5 @@ class BaseGAM(Saveable, BaseEstimator, ABC):
             + ("" if self.converged_ else " The fit did not converge.")
         )
 
-    def _summary_tables(self) -> list[tuple[str, pd.DataFrame]]:
-        """Return the terms' degrees of freedom, and the coefficients that have a meaning alone."""
-        labels: dict[int, tuple[str, Any]] = {
-            span.start: (name, "intercept")
-            for name, span in zip(self.terms_, self._spans(), strict=True)
-        }
-        for name, term, span in self._located_terms():
-            if isinstance(term, Linear):
-                labels[span.start] = (name, term.column)
-            elif isinstance(term, Factor):
-                for position, level in enumerate(term.grid_[1:], span.start):
-                    labels[position] = (name, f"{term.column} = {level}")
-        rows = [
-            (*labels[j], self.coef_[j], np.sqrt(self.covariance_[j, j])) for j in sorted(labels)
-        ]
-        table = pd.DataFrame(rows, columns=["parameter", "coefficient", "estimate", "std_error"])
-        tables = [("Terms", self._term_table().round(2)), ("Coefficients (link scale)", table)]
-        return [(heading, table) for heading, table in tables if len(table)]
+    def _summary_tables(self) -> list[Any]:
+        return summary_parts(self)

@@ -161,14 +161,13 @@ class CopulaGAM(BaseGAM):
             family, rotation, parts, responses, weights
         )
         self.family_, self.rotation_ = family.name, dependence.rotation
-        self._store(fit, smoothings[0], fit.loglik, weights)
+        self._store(fit, smoothings[0], fit.loglik, weights, frame)
         for j, margin in enumerate(self.margins_):
-            span = spans[j + 1]
-            part = fit._replace(
-                coef=fit.coef[span], covariance=fit.covariance[span, span], edf=fit.edf[span]
-            )
+            part = fit.part(spans[j + 1])
             eta = linear_predictors(designs[j], part.coef, len(frame))
-            margin._store(part, smoothings[j + 1], weights @ responses[j].loglik(eta), weights)
+            margin._store(
+                part, smoothings[j + 1], weights @ responses[j].loglik(eta), weights, frame
+            )
             warn_on_bound(margin._distribution, eta, margin.response_name_)
         self._warn_unless_converged()
         dependence.warn_at_limits(

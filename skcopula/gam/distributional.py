@@ -126,7 +126,7 @@ class DistributionalGAM(BaseGAM):
         calendar = calendar_of(frame, [target], kept)
         response, designs = self._set_up(frame, target, weights, kept, calendar)
         fit = response.fit(designs, weights[kept], self.smoothing)
-        self._store(fit, fit.smoothing, fit.loglik, weights[kept])
+        self._store(fit, fit.smoothing, fit.loglik, weights[kept], frame[kept])
         self._warn_unless_converged()
         eta = linear_predictors(designs, fit.coef, self.n_obs_)
         warn_on_bound(self._distribution, eta, self.response_name_)

@@ -44,8 +44,8 @@ class Part(NamedTuple):
             return self.designs
         values = iter(self.fixed)
         return [
-            Design(
-                design.matrix, (), design.ridge + sum(next(values) * d for d in design.penalties)
+            design._replace(
+                penalties=(), ridge=design.ridge + sum(next(values) * d for d in design.penalties)
             )
             for design in self.designs
         ]

@@ -1,7 +1,6 @@
 """The additive predictors of a model's parameters: their terms, values and uncertainty."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -12,9 +11,20 @@ from scipy import special
 from skcopula._interface.types import Array
 from skcopula._numerics.parameters import Parameter
 from skcopula._record.calendar import Calendar
-from skcopula.smoothing import Design, Term, find_column, make_design, spans
+from skcopula.smoothing import (
+    Design,
+    RandomEffect,
+    Term,
+    arrange,
+    find_column,
+    make_design,
+    spans,
+    term_spans,
+)
 
 Terms = dict[str, list[Term]]
+
+_COLUMN_SETTINGS = ("column", "columns", "by", "slope")
 
 
 def read_terms(
@@ -33,30 +43,35 @@ def read_terms(
         lists[name] = list(given) if isinstance(given, list | tuple) else [given]
         if not all(isinstance(term, Term) for term in lists[name]):
             raise ValueError(
-                f"The terms of {name!r} must be a list of Smooth, Seasonal, Linear or Factor, "
-                f"such as [Smooth('year')]; got {given!r}."
+                f"The terms of {name!r} must be a list of Smooth, Seasonal, Tensor, Linear, "
+                f"Factor or RandomEffect, such as [Smooth('year')]; got {given!r}."
             )
-    return {name: [_by_label(term, frame) for term in group] for name, group in lists.items()}
+    return {name: arrange(_by_label(tuple(group), frame), frame) for name, group in lists.items()}
 
 
-def _by_label(term: Any, frame: pd.DataFrame) -> Term:
-    """Name a column given by position, since later tables need not have the other columns."""
-    column = getattr(term, "column", None)
-    if isinstance(column, Integral) and isinstance(
-        label := find_column(frame, int(column)).name, str
-    ):
-        return replace(term, column=label)
-    return term
+def _by_label(value: Any, frame: pd.DataFrame) -> Any:
+    """Name columns given by position, since later tables need not have the other columns."""
+    if isinstance(value, tuple):
+        return tuple(_by_label(each, frame) for each in value)
+    if isinstance(value, Term):
+        settings = value.get_params()
+        given = {key: settings[key] for key in _COLUMN_SETTINGS if key in settings}
+        named = {key: _by_label(column, frame) for key, column in given.items()}
+        return value if named == given else value.with_params(**named)
+    label = find_column(frame, int(value)).name if isinstance(value, Integral) else None
+    return label if isinstance(label, str) else value
 
 
 def rows_with_covariates(terms: Terms, frame: pd.DataFrame) -> Array:
     """Tell which rows have every covariate that the terms use."""
     known = np.ones(len(frame), dtype=bool)
     for term in (term for group in terms.values() for term in group):
-        present = pd.notna(term.read(frame))
-        if not present.any():
-            raise ValueError(f"The covariate of {term!r} is missing in every row.")
-        known &= present
+        values = term.read(frame)
+        for covariate in values if isinstance(values, tuple) else [values]:
+            present = pd.notna(covariate)
+            if not present.any():
+                raise ValueError(f"The covariate of {term!r} is missing in every row.")
+            known &= present
     return known
 
 
@@ -65,7 +80,9 @@ def fit_terms(terms: Terms, frame: pd.DataFrame, weights: Array, calendar: Calen
     _require_rows(len(frame), sum(1 + len(group) for group in terms.values()), "at least ")
     terms = {name: [term.on(calendar) for term in group] for name, group in terms.items()}
     fitted = {name: [term.fit(term.read(frame)) for term in group] for name, group in terms.items()}
-    size = sum(predictor_sizes(fitted))
+    # Levels that are shrunk together need no rows of their own.
+    shrunk = [t for group in fitted.values() for t in group if t.is_sparse and t.penalty_.all()]
+    size = sum(predictor_sizes(fitted)) - sum(len(term.penalty_) - 1 for term in shrunk)
     _require_rows(len(frame), size)
     # Weights scaled to sum to 1 would have every curve smoothed away.
     if weights.sum() <= size and any(t.penalty_.any() for group in fitted.values() for t in group):
@@ -88,6 +105,35 @@ def _require_rows(n_rows: int, n_coefficients: int, qualifier: str = "") -> None
 def predictor_sizes(terms: Terms) -> list[int]:
     """Return how many coefficients each predictor has."""
     return [1 + sum(len(term.penalty_) for term in group) for group in terms.values()]
+
+
+class Located(NamedTuple):
+    """A fitted term, with the places of its coefficients and of its first smoothing parameter."""
+
+    parameter: str
+    term: Any
+    span: slice
+    smoothing: int
+
+
+def locate(terms: Terms) -> list[Located]:
+    """Return every fitted term with its places."""
+    found, count = [], 0
+    for (name, group), whole in zip(terms.items(), spans(predictor_sizes(terms)), strict=True):
+        for term, span in zip(group, term_spans(group), strict=True):
+            place = slice(whole.start + span.start, whole.start + span.stop)
+            found.append(Located(name, term, place, count))
+            count += len(term.penalties)
+    return found
+
+
+def unseen_variances(terms: Terms, smoothing: Array, frame: pd.DataFrame) -> Array:
+    """Return the variance, of shape (K, n_rows), that unseen levels add to each predictor."""
+    variances = {name: np.zeros(len(frame)) for name in terms}
+    for name, term, _, first in locate(terms):
+        if isinstance(term, RandomEffect):
+            variances[name] += term.unseen(term.read(frame), smoothing[first])
+    return np.reshape(list(variances.values()), (len(terms), len(frame)))
 
 
 def make_designs(terms: Terms, frame: pd.DataFrame) -> list[Design]:

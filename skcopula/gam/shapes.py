@@ -22,7 +22,7 @@ def with_shape_prior(distribution: Distribution, designs: list[Design]) -> list[
     if not any(design.penalties for design in designs):
         return designs
     return [
-        design._replace(ridge=parameter.edge_prior * np.eye(design.matrix.shape[1])[0])
+        design._replace(ridge=parameter.edge_prior * np.eye(1, design.matrix.shape[1])[0])
         for design, parameter in zip(designs, distribution.parameters, strict=True)
     ]
 

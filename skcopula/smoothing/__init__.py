@@ -5,9 +5,20 @@ parameter. With terms, fit each (``term.fit(term.read(frame))``) and build the d
 ``make_design(terms, frame)``. ``to_values`` turns predictors into parameters.
 """
 
-from skcopula.smoothing.covariates import find_column, find_dates, find_numbers, read_beside
-from skcopula.smoothing.designs import make_design, term_spans
+from skcopula.smoothing.arrow import invert
+from skcopula.smoothing.covariance import BlockCovariance, row_covariances, square_root
+from skcopula.smoothing.covariates import (
+    find_column,
+    find_dates,
+    find_numbers,
+    holds_levels,
+    read_beside,
+)
+from skcopula.smoothing.curves import Seasonal, Smooth
+from skcopula.smoothing.designs import arrange, make_design, term_spans
+from skcopula.smoothing.factors import Factor, RandomEffect
 from skcopula.smoothing.fitter import PenalizedFit, Smoothing, fit_penalized, fixed_smoothing
+from skcopula.smoothing.level_fitting import make_objective
 from skcopula.smoothing.likelihood import (
     DistributionLikelihood,
     collapse,
@@ -17,20 +28,25 @@ from skcopula.smoothing.likelihood import (
     to_values,
 )
 from skcopula.smoothing.objective import Design, Likelihood, Rows, spans
-from skcopula.smoothing.terms import Factor, Linear, Seasonal, Smooth, Term
+from skcopula.smoothing.tensor import Tensor
+from skcopula.smoothing.terms import Linear, Term
 
 __all__ = [
+    "BlockCovariance",
     "Design",
     "DistributionLikelihood",
     "Factor",
     "Likelihood",
     "Linear",
     "PenalizedFit",
+    "RandomEffect",
     "Rows",
     "Seasonal",
     "Smooth",
     "Smoothing",
+    "Tensor",
     "Term",
+    "arrange",
     "collapse",
     "constant_start",
     "find_column",
@@ -39,10 +55,15 @@ __all__ = [
     "fit_distribution",
     "fit_penalized",
     "fixed_smoothing",
+    "holds_levels",
+    "invert",
     "make_design",
+    "make_objective",
     "max_steps",
     "read_beside",
+    "row_covariances",
     "spans",
+    "square_root",
     "term_spans",
     "to_values",
 ]

@@ -52,6 +52,16 @@ def natural_spline(knots: Array, values: Array, x: Array) -> Array:
     return result
 
 
+def slope_bounds(knots: Array, values: Array) -> Array:
+    """Return numbers for each column's spline, between which its slope always lies.
+
+    They are the Bézier control points of the slope, and are linear in the column.
+    """
+    spline = CubicSpline(knots, values, bc_type="natural")
+    slopes = spline(knots, 1)
+    return np.vstack([slopes, slopes[:-1] + spline(knots[:-1], 2) * np.diff(knots)[:, None] / 2])
+
+
 def fourier_penalty(n_harmonics: int) -> Array:
     """Return the squared curvature of cos 1, sin 1, cos 2, ..., relative to the first."""
     return np.repeat(np.arange(1.0, n_harmonics + 1) ** 4, 2)

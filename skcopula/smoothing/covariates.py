@@ -15,6 +15,30 @@ from skcopula._record.table import Table, read_table
 Column = str | int
 
 
+def check_column(name: str, column: object) -> None:
+    """Raise an error unless an argument is the label or the position of a column."""
+    if isinstance(column, bool) or not isinstance(column, str | Integral):
+        raise ValueError(
+            f"{name} must be the name or position of a column of X; got a {type(column).__name__}."
+        )
+
+
+def holds_levels(frame: pd.DataFrame, column: Column) -> bool:
+    """Tell whether a covariate holds text, categories or truth values, rather than numbers.
+
+    Parameters
+    ----------
+    frame : DataFrame of shape (n_rows, n_covariates)
+    column : str or int
+
+    Returns
+    -------
+    bool
+    """
+    kind = pd.api.types.infer_dtype(find_column(frame, column))
+    return kind in ("string", "categorical", "boolean", "mixed", "mixed-integer")
+
+
 def find_column(frame: pd.DataFrame, column: Column) -> pd.Series:
     """Return a column by its label or position, or the index if it has that name.
 

@@ -5,6 +5,8 @@ b = H β₀ + gradient. Both criteria then have closed derivatives in log λ who
 on the number of rows (Wood 2004, JASA 99, 673; Wood and Fasiolo 2017, Biometrics 73, 1071).
 """
 
+from typing import Any
+
 import numpy as np
 from scipy.linalg import lapack
 
@@ -27,13 +29,18 @@ class WorkingModel:
     """The second-order expansion of a log-likelihood, with its penalties."""
 
     def __init__(self, expansion: Expansion, penalties: Array, ridge: Array):
-        self.information = positive_power(expansion.information + np.diag(ridge), 1)
+        self.information: Any = positive_power(expansion.information + np.diag(ridge), 1)
         self.target = self.information @ expansion.coef + expansion.gradient
         self.target -= ridge * expansion.coef
+        self._set_penalties(penalties, self.information.diagonal())
+
+    def _set_penalties(self, penalties: Array, diagonal: Array) -> None:
         self.penalties = penalties
-        self.ranks = np.count_nonzero(penalties, axis=1)
+        counts = np.count_nonzero(penalties, axis=0)
+        self.ranks = np.count_nonzero(penalties[:, counts == 1], axis=1)
+        self.overlapping = np.flatnonzero(counts > 1)
         # For each column, the log λ at which its penalty equals its information.
-        balance = [np.log(self.information.diagonal()[d > 0] / d[d > 0]) for d in penalties]
+        balance = [np.log(diagonal[d > 0] / d[d > 0]) for d in penalties]
         self.moderate = np.array([np.median(values) for values in balance])
         self.lowest = np.array([values.min() for values in balance]) - _LOG_SATURATION
         self.highest = np.array([values.max() for values in balance]) + _LOG_SATURATION
@@ -50,15 +57,19 @@ class WorkingModel:
         peak = maximise(height, log_smoothing / _LONG_STEP, box, _TOLERANCE, derivatives=True)
         return _LONG_STEP * np.array(peak.x)
 
-    def smoothing_covariance(self, log_smoothing: Array) -> Array:
-        """Return what doubt about log λ adds to the covariance of the coefficients.
+    def cut_short(self, log_smoothing: Array) -> bool:
+        """Tell whether a search ended only because the expansion holds no further."""
+        return False
+
+    def doubt(self, log_smoothing: Array) -> Array:
+        """Return R, such that doubt about log λ adds R Rᵀ to the covariance of the coefficients.
 
         This is the first-order term of Kass and Steffey (1989, JASA 84, 717).
         """
         scaled, coef, inverse, _ = self._solve(log_smoothing)
         sensitivity = inverse @ (scaled * coef).T
         precision = positive_power(self.reml(log_smoothing)[2], 1) + _VAGUE * np.eye(len(scaled))
-        return sensitivity @ np.linalg.solve(precision, sensitivity.T)
+        return np.linalg.solve(np.linalg.cholesky(precision), sensitivity.T).T
 
     def reml(self, log_smoothing: Array) -> Score:
         """Minus the log marginal likelihood, with its gradient and Hessian."""
@@ -66,7 +77,18 @@ class WorkingModel:
         value = (log_determinant - self.target @ coef - self.ranks @ log_smoothing) / 2
         own = scaled @ (coef**2 + inverse.diagonal()) / 2
         cross = inverse * (np.outer(coef, coef) + inverse / 2)
-        return value, own - self.ranks / 2, np.diag(own) - scaled @ cross @ scaled.T
+        score = value, own - self.ranks / 2, np.diag(own) - scaled @ cross @ scaled.T
+        return self._with_overlaps(score, scaled)
+
+    def _with_overlaps(self, score: Score, scaled: Array) -> Score:
+        """Add the part of −log det S / 2 that comes from columns with several penalties."""
+        if not len(self.overlapping):
+            return score
+        total = scaled[:, self.overlapping].sum(axis=0)
+        shares = scaled[:, self.overlapping] / total
+        ranks, (value, slope, curvature) = shares.sum(axis=1), score
+        bend = np.diag(ranks) - shares @ shares.T
+        return value - np.log(total).sum() / 2, slope - ranks / 2, curvature - bend / 2
 
     def aic(self, log_smoothing: Array) -> Score:
         """Half of Akaike's criterion, with its gradient and Hessian."""
@@ -80,7 +102,7 @@ class WorkingModel:
         cross = sampling * (np.outer(coef, coef) + 2 * inverse) - inverse * (mixed + mixed.T)
         return value, slope, np.diag(slope) + scaled @ cross @ scaled.T
 
-    def _solve(self, log_smoothing: Array) -> tuple[Array, Array, Array, float]:
+    def _solve(self, log_smoothing: Array) -> tuple[Array, Array, Any, float]:
         """Return the diagonals λⱼ Sⱼ, the coefficients, V, and log det (H + S)."""
         scaled = np.exp(log_smoothing)[:, None] * self.penalties
         factor = np.linalg.cholesky(self.information + np.diag(scaled.sum(axis=0)))

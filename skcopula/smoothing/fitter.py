@@ -5,14 +5,18 @@ statsmodels' GAM has one predictor and no REML, and our bounded Newton is for a 
 
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from skcopula._interface.types import Array
 from skcopula._numerics.linalg import positive_power
+from skcopula.smoothing.arrow import Arrow, invert
+from skcopula.smoothing.constraints import project
+from skcopula.smoothing.covariance import Covariance, widen
 from skcopula.smoothing.criteria import WorkingModel
-from skcopula.smoothing.objective import Design, Expansion, Likelihood, Objective
+from skcopula.smoothing.level_fitting import LevelModel, LevelObjective, make_objective
+from skcopula.smoothing.objective import Design, Expansion, Likelihood, Objective, spans
 
 Smoothing = str | float | Sequence[float] | Array
 
@@ -36,7 +40,7 @@ class PenalizedFit(NamedTuple):
         Where each predictor's coefficients lie.
     loglik : float
         The weighted log-likelihood, without the penalty.
-    covariance : ndarray of shape (n_coefficients, n_coefficients)
+    covariance : ndarray or BlockCovariance of shape (n_coefficients, n_coefficients)
         The posterior covariance: the inverse of the observed information plus the penalty, widened
         for the uncertainty of any smoothing that was chosen.
     edf : ndarray of shape (n_coefficients,)
@@ -44,16 +48,56 @@ class PenalizedFit(NamedTuple):
     smoothing : ndarray of shape (n_penalties,)
     converged : bool
     n_iter : int
+    inverse : ndarray or BlockCovariance of shape (n_coefficients, n_coefficients)
+        The inverse of the information plus the penalty, which turns a score into a move.
+    penalty : ndarray of shape (n_coefficients,)
+        The diagonal of the whole penalty.
+    doubt : ndarray of shape (n_coefficients, n_chosen)
+        ``doubt @ doubt.T`` is the part of ``covariance`` that is owed to choosing the smoothing.
+    scores : ndarray of shape (K, n_rows)
+        The slope of each row's log-likelihood in each predictor, before weighting.
+    unconstrained : ndarray of shape (n_coefficients,)
+        Where one Newton step would take ``coef`` if the constraints were lifted.
     """
 
     coef: Array
     spans: list[slice]
     loglik: float
-    covariance: Array
+    covariance: Any
     edf: Array
     smoothing: Array
     converged: bool
     n_iter: int
+    inverse: Any
+    penalty: Array
+    doubt: Array
+    scores: Array
+    unconstrained: Array
+
+    def part(self, span: slice) -> "PenalizedFit":
+        """Return the fit of the predictors whose coefficients lie in a span.
+
+        Parameters
+        ----------
+        span : slice
+
+        Returns
+        -------
+        PenalizedFit
+            Its ``loglik`` and ``smoothing`` are still those of the whole.
+        """
+        inside = [k for k, own in enumerate(self.spans) if span.start <= own.start < span.stop]
+        return self._replace(
+            coef=self.coef[span],
+            spans=spans([self.spans[k].stop - self.spans[k].start for k in inside]),
+            covariance=self.covariance[span, span],
+            edf=self.edf[span],
+            inverse=self.inverse[span, span],
+            penalty=self.penalty[span],
+            doubt=self.doubt[span],
+            scores=self.scores[inside],
+            unconstrained=self.unconstrained[span],
+        )
 
     @property
     def coefs(self) -> list[Array]:
@@ -106,7 +150,7 @@ def fit_penalized(
     PenalizedFit
         It is for the caller to warn if ``converged`` is false.
     """
-    objective = Objective(likelihood, designs, weights)
+    objective = make_objective(likelihood, designs, weights)
     smoother = _Smoother(objective, smoothing, smoothing_start)
     first = objective.expand(np.asarray(start, dtype=float))
     if first.loglik == -np.inf:
@@ -118,7 +162,7 @@ def fit_penalized(
     fit, last = maximise(first, smoother)
     if smoother.criterion == "aic":
         # AIC often has a smooth minimum and a wiggly one, so approach it from no smoothing too.
-        light = np.exp(WorkingModel(last, objective.penalties, objective.ridge).lowest)
+        light = np.exp(smoother.model(last).lowest)
         _, wiggly = maximise(last, _Smoother(objective, light, None))
         other, _ = maximise(wiggly, _Smoother(objective, "aic", light))
         return min(fit, other, key=lambda each: (not each.converged, each.aic))
@@ -133,70 +177,99 @@ def _maximise(
     max_iter: int,
 ) -> tuple[PenalizedFit, Expansion]:
     """Climb from ``current``; return the fit, and the expansion at which it ended."""
-    converged, n_iter = False, 0
+    converged, n_iter, held = False, 0, None
     while not converged and n_iter < max_iter:
         n_iter += 1
         penalty = smoother.penalty(current)
-        slope = current.gradient - penalty * current.coef
-        step = positive_power(current.information + np.diag(penalty), -1) @ slope
+        slope = current.gradient + smoother.tilt - penalty * current.coef
+        inverse = invert(current.information, penalty)
+        step = inverse @ slope
+        if len(objective.constraints):
+            move, held = project(current.coef + step, inverse, objective.constraints)
+            step = step + move
         gain = slope @ step / 2 / objective.mean_weight
         smoother.observe(gain)
-        converged = bool(gain < (_CONVERGED if n_iter < _CREEPING else _NEGLIGIBLE))
+        converged = smoother.free and bool(
+            gain < (_CONVERGED if n_iter < _CREEPING else _NEGLIGIBLE)
+        )
         if converged and np.abs(step).max() < 1e-4:
             current = _extrapolate(current, step)
             break
         if (excess := (objective.movement(step) / max_step).max()) > 1:
             # Under separation the predictor has far to go, so the limit grows each time it is hit.
             step, max_step = step / excess, 1.5 * max_step
-        if (better := _line_search(objective, current, step, penalty)) is None:
+        better = _line_search(objective, current, step, penalty, smoother.tilt)
+        if better is None and smoother.free:
             converged = bool(gain < _STALLED)
             break
-        current = better
-    information = positive_power(current.information, 1, floor=0.0)
-    covariance = positive_power(information + np.diag(penalty), -1)
-    edf = (covariance * information).sum(axis=1)
+        current = better or current
+    inverse, edf = _posterior(current, penalty)
+    doubt = np.empty((len(edf), 0))
     if smoother.criterion is not None:
-        model = WorkingModel(current, objective.penalties, objective.ridge)
-        covariance += model.smoothing_covariance(np.log(smoother.values))
+        doubt = smoother.model(current).doubt(np.log(smoother.values))
+    unconstrained = current.coef
+    if held is not None:
+        edf = edf - sum(direction * (current.information @ direction) for direction in held.T)
+        unconstrained = current.coef - move
     fit = PenalizedFit(
-        current.coef,
-        objective.spans,
-        current.loglik,
-        covariance,
-        edf,
-        smoother.values,
-        converged,
-        n_iter,
+        coef=current.coef,
+        spans=objective.spans,
+        loglik=current.loglik,
+        covariance=widen(inverse, doubt),
+        edf=edf,
+        smoothing=smoother.values,
+        converged=converged,
+        n_iter=n_iter,
+        inverse=inverse,
+        penalty=penalty,
+        doubt=doubt,
+        scores=current.scores,
+        unconstrained=unconstrained,
     )
     return fit, current
+
+
+def _posterior(expansion: Expansion, penalty: Array) -> tuple[Covariance, Array]:
+    """Return the covariance given the smoothing, and each coefficient's degrees of freedom."""
+    if isinstance(expansion.information, Arrow):
+        inverse = invert(expansion.information, penalty)
+        return inverse, 1 - penalty * inverse.diagonal()
+    information = positive_power(expansion.information, 1, floor=0.0)
+    dense = positive_power(information + np.diag(penalty), -1)
+    return dense, (dense * information).sum(axis=1)
 
 
 def _extrapolate(current: Expansion, step: Array) -> Expansion:
     """Take a step so short that the expansion is exact, which saves a pass over the rows."""
     gradient = current.gradient - current.information @ step
     loglik = current.loglik + float(step @ (current.gradient + gradient)) / 2
-    return Expansion(current.coef + step, loglik, gradient, current.information)
+    return current._replace(coef=current.coef + step, loglik=loglik, gradient=gradient)
 
 
 def _line_search(
-    objective: Objective, current: Expansion, step: Array, penalty: Array
+    objective: Objective, current: Expansion, step: Array, penalty: Array, tilt: Array
 ) -> Expansion | None:
     """Shorten a step until the penalised log-likelihood rises; None if it never does by much."""
     baseline = current.loglik - penalty @ current.coef**2 / 2
-    rate = (current.gradient - penalty * current.coef) @ step
+    rate = (current.gradient + tilt - penalty * current.coef) @ step
     for length in np.cumprod([1, 0.5, 0.5, *[0.25] * 30]):
         # At a kink, ever shorter steps would go on gaining next to nothing.
         least = 0.0 if length == 1 else _NEGLIGIBLE * objective.mean_weight
         if length * rate < least:
             break
         trial = objective.expand(current.coef + length * step)
-        if trial.loglik - penalty @ trial.coef**2 / 2 > baseline + least:
+        height = trial.loglik + length * (tilt @ step) - penalty @ trial.coef**2 / 2
+        if height > baseline + least:
             return trial
     return None
 
 
 class _Smoother:
-    """Keeps the smoothing parameters, and revises them until they settle."""
+    """Keeps the smoothing parameters, and revises them until they settle.
+
+    With levels it also keeps ``tilt``, the gradient that integrating them out adds to the
+    log-likelihood.
+    """
 
     def __init__(self, objective: Objective, smoothing: Smoothing, start: Array | None):
         self.objective = objective
@@ -204,17 +277,32 @@ class _Smoother:
         fixed = fixed_smoothing(smoothing, count)
         self.criterion = str(smoothing) if fixed is None and count else None
         self.values = next(v for v in (fixed, start, np.full(count, np.nan)) if v is not None)
+        self.tilt = self.own_tilt = np.zeros(len(objective.ridge))
         self.last_move = np.zeros(count)
         self.damping = np.ones(count)
         self.n_revisions = 0
         self.settled = False
+        self.free = True  # false while a search for the smoothing has been cut short
+
+    def model(self, expansion: Expansion) -> WorkingModel:
+        """Return the quadratic model by which the smoothing is chosen."""
+        penalties, ridge = self.objective.penalties, self.objective.ridge
+        if isinstance(self.objective, LevelObjective):
+            return LevelModel(expansion, penalties, ridge, self.values, self.tilt, self.own_tilt)
+        return WorkingModel(expansion, penalties, ridge)
 
     def penalty(self, expansion: Expansion) -> Array:
         """Return the diagonal of the whole penalty for the next step."""
-        if self.criterion is not None and not self.settled:
-            model = WorkingModel(expansion, self.objective.penalties, self.objective.ridge)
+        if self.settled:
+            return self._diagonal()
+        if isinstance(self.objective, LevelObjective) and not np.isnan(self.values).any():
+            inverse = invert(expansion.information, self._diagonal())
+            self.tilt, self.own_tilt = self.objective.tilts(expansion, inverse)
+        if self.criterion is not None:
+            model = self.model(expansion)
             old = np.where(np.isnan(self.values), model.moderate, np.log(self.values))
-            move = model.select(self.criterion, old) - old
+            best = model.select(self.criterion, old)
+            move, self.free = best - old, not model.cut_short(best)
             # The smoothing and the coefficients depend on each other and can oscillate. A move that
             # reverses the last one is damped, and the damping fades while the direction holds.
             if self.n_revisions > 5:
@@ -223,11 +311,15 @@ class _Smoother:
             self.values = np.exp(old + self.damping * move)
             self.last_move = move
             self.n_revisions += 1
-        return self.values @ self.objective.penalties + self.objective.ridge
+            self.free |= self.n_revisions >= _CREEPING
+        return self._diagonal()
 
     def observe(self, gain: float) -> None:
         """Stop revising once the revised smoothing leaves the coefficients where they were."""
-        self.settled |= bool(gain < _NEGLIGIBLE)
+        self.settled |= self.free and bool(gain < _NEGLIGIBLE)
+
+    def _diagonal(self) -> Array:
+        return self.values @ self.objective.penalties + self.objective.ridge
 
 
 def fixed_smoothing(smoothing: Smoothing, count: int) -> Array | None:

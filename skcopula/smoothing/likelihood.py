@@ -9,6 +9,7 @@ from skcopula._interface.types import Array
 from skcopula._numerics.parameters import Identity, Parameter
 from skcopula.distributions import Distribution
 from skcopula.smoothing.fitter import PenalizedFit, fit_penalized
+from skcopula.smoothing.levels import LevelMatrix
 from skcopula.smoothing.objective import Design, Rows
 
 # On a logarithmic or logistic scale, a longer step can land where the likelihood is flat.
@@ -87,8 +88,8 @@ def constant_start(
     coefs = []
     for parameter, value, design in zip(parameters, values, designs, strict=True):
         level = parameter.link.to_predictor(np.clip(value, *_interior(parameter)))
-        if (design.matrix[:, 0] == 1).all():
-            coefs.append(level * np.eye(design.matrix.shape[1])[0])
+        if isinstance(design.matrix, LevelMatrix) or (design.matrix[:, 0] == 1).all():
+            coefs.append(level * np.eye(1, design.matrix.shape[1])[0])
         else:
             coefs.append(np.linalg.lstsq(design.matrix, np.full(len(design.matrix), level))[0])
     return np.concatenate(coefs)

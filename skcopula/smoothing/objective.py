@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from itertools import combinations_with_replacement, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -21,26 +21,30 @@ class Design(NamedTuple):
 
     Attributes
     ----------
-    matrix : ndarray of shape (n_rows, n_columns)
+    matrix : ndarray or LevelMatrix of shape (n_rows, n_columns)
     penalties : sequence of ndarray of shape (n_columns,)
         Each is the diagonal ``d`` of a penalty ``λ Σ d β² / 2`` with a smoothing parameter λ of
-        its own. No column has two.
+        its own. Those of a tensor product share their columns.
     ridge : float or ndarray of shape (n_columns,)
         The diagonal of one more penalty, whose λ is always 1.
+    constraints : sequence of ndarray of shape (n_columns,)
+        Each is a vector ``c`` such that ``c @ coef`` may not be negative.
     """
 
-    matrix: Array
+    matrix: Any
     penalties: Sequence[Array] = ()
     ridge: float | Array = 0.0
+    constraints: Sequence[Array] = ()
 
 
 class Expansion(NamedTuple):
-    """The log-likelihood at ``coef``, its gradient, and minus its Hessian."""
+    """The log-likelihood at ``coef``, its gradient, minus its Hessian, and the rows' scores."""
 
     coef: Array
     loglik: float
     gradient: Array
-    information: Array
+    information: Any  # an array, or an Arrow
+    scores: Array = np.empty((0, 0))
 
 
 def spans(sizes: Sequence[int]) -> list[slice]:
@@ -66,10 +70,11 @@ class Objective:
         self.spans = spans(sizes)
         pairs = list(zip(designs, sizes, strict=True))
         self.penalties = block_diag(*(np.reshape(d.penalties, (-1, size)) for d, size in pairs))
+        self.constraints = block_diag(*(np.reshape(d.constraints, (-1, size)) for d, size in pairs))
         self.ridge = np.concatenate([np.broadcast_to(d.ridge, size) for d, size in pairs])
         if weights is None:
             weights = np.ones(len(designs[0].matrix))
-        self.mean_weight = float(weights.mean())
+        self.mean_weight, self.n_rows = float(weights.mean()), len(weights)
         self.blocks = [
             (rows, weights[rows], [design.matrix[rows] for design in designs])
             for rows in _weighted_blocks(weights)
@@ -79,12 +84,14 @@ class Objective:
         """Evaluate at ``coef``; the log-likelihood is -inf where anything is not finite."""
         loglik, gradient = 0.0, np.zeros(len(coef))
         information = np.zeros((len(coef), len(coef)))
+        scores = np.zeros((len(self.spans), self.n_rows))
         pairs = list(combinations_with_replacement(enumerate(self.spans), 2))
         # A trial step may leave the region where the likelihood is defined; it is then refused.
         with np.errstate(all="ignore"):
             for rows, weights, matrices in self.blocks:
                 values, first, second = self.likelihood(self._predict(matrices, coef), rows)
                 loglik += float(weights @ values)
+                scores[:, rows] = first
                 for k, span in enumerate(self.spans):
                     gradient[span] += (weights * first[k]) @ matrices[k]
                 for (j, left), (k, right) in pairs:
@@ -93,7 +100,7 @@ class Objective:
             if not np.isfinite(loglik + gradient.sum() + information.sum()):
                 loglik = -np.inf
         information = np.tril(information) + np.tril(information, -1).T
-        return Expansion(coef, loglik, gradient, information)
+        return Expansion(coef, loglik, gradient, information, scores)
 
     def movement(self, step: Array) -> Array:
         """Return the root mean square by which a step in the coefficients moves each predictor."""

@@ -1,27 +1,27 @@
 """Terms: the pieces that are added up to make a linear predictor."""
 
+import inspect
 from abc import ABC, abstractmethod
+from collections.abc import Hashable, Sequence
 from copy import copy
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from skcopula._interface.arguments import check_count
 from skcopula._interface.types import Array
 from skcopula._record.calendar import UNDATED, Calendar
-from skcopula._record.reading import read_calendar
 from skcopula._record.support import Support, read_support
-from skcopula._record.years import harmonics
 from skcopula.persistence import Saveable
-from skcopula.smoothing.bases import choose_knots, fourier_penalty, natural_spline, thin_plate
-from skcopula.smoothing.covariates import Column, find_column, find_dates, find_numbers
+from skcopula.smoothing.covariates import Column, find_numbers
+
+# The covariates of a main effect, or of an interaction.
+Effect = frozenset[Hashable]
 
 
 class Term(Saveable, ABC):
-    """A function of one covariate that is linear in its coefficients.
+    """A function of covariates that is linear in its coefficients.
 
     Terms with the same settings are equal, fitted or not. A fitted one has ``penalty_``, the
     diagonal of its roughness penalty, and ``grid_``, covariate values that span the data.
@@ -32,6 +32,100 @@ class Term(Saveable, ABC):
     grid_: Array
     penalty_: Array
     calendar_: Calendar = UNDATED
+
+    @property
+    def labels(self) -> list[Any]:
+        """The names of the covariates."""
+        return [getattr(self, "column", "date")]
+
+    @property
+    def penalties(self) -> list[Array]:
+        """A fitted term's penalties: a diagonal for each smoothing parameter."""
+        return [self.penalty_] if self.penalty_.any() else []
+
+    @property
+    def constraints(self) -> Array:
+        """Rows whose products with a fitted term's coefficients may not be negative."""
+        return np.empty((0, len(self.penalty_)))
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether a fitted term's basis is a sparse array."""
+        return False
+
+    @property
+    def effects(self) -> set[Effect]:
+        """The sets of covariates whose joint effect the term fits, whatever its shape."""
+        return set()
+
+    @property
+    def lines(self) -> set[Effect]:
+        """The sets of covariates whose product the term fits without a penalty."""
+        return set()
+
+    def among(self, others: Sequence["Term"], position: int, frame: pd.DataFrame) -> list["Term"]:
+        """Return the term as it is fitted beside others, followed by any that it needs.
+
+        Parameters
+        ----------
+        others : sequence of Term
+            The predictor's other terms.
+        position : int
+            How many of them come first. Of two terms that could fit an effect, the first does.
+        frame : DataFrame of shape (n_rows, n_covariates)
+
+        Returns
+        -------
+        list of Term
+        """
+        return [self]
+
+    def grid(self) -> Any:
+        """Return covariate values that span the data.
+
+        Returns
+        -------
+        ndarray
+            As from `read`.
+        """
+        return self.grid_
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the term's settings.
+
+        Parameters
+        ----------
+        deep : bool, default=True
+            Ignored.
+
+        Returns
+        -------
+        dict
+        """
+        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+
+    def with_params(self, **changes: Any) -> Self:
+        """Return an unfitted copy with some settings changed.
+
+        Parameters
+        ----------
+        **changes : dict
+
+        Returns
+        -------
+        Term
+        """
+        settings = self.get_params()
+        if unknown := set(changes) - set(settings):
+            raise ValueError(f"{self!r} has no setting {min(unknown)!r}; it has {list(settings)}.")
+        return self._from_params(**settings | changes)
+
+    @classmethod
+    def _from_params(cls, **settings: Any) -> Self:
+        return cls(**settings)
+
+    def __sklearn_clone__(self) -> Self:
+        return self.with_params()
 
     def on(self, calendar: Calendar) -> Self:
         """Return a copy that reads dates on a record's calendar.
@@ -49,7 +143,7 @@ class Term(Saveable, ABC):
         return term
 
     @abstractmethod
-    def read(self, frame: pd.DataFrame) -> Array:
+    def read(self, frame: pd.DataFrame) -> Any:
         """Return the covariate, in which NaN or None is a gap.
 
         Parameters
@@ -83,7 +177,7 @@ class Term(Saveable, ABC):
         return term
 
     @abstractmethod
-    def basis(self, values: Array) -> Array:
+    def basis(self, values: Any) -> Any:
         """Return a fitted term's columns of the model matrix; the row of a gap is NaN.
 
         Parameters
@@ -97,7 +191,7 @@ class Term(Saveable, ABC):
         """
 
     @abstractmethod
-    def _build(self, values: Array) -> tuple[Array, Array]:
+    def _build(self, values: Any) -> tuple[Array, Array]:
         """Store what `basis` needs, and return the grid and the penalty."""
 
 
@@ -139,150 +233,6 @@ class NumericTerm(Term):
 
 
 @dataclass(unsafe_hash=True)
-class Smooth(NumericTerm):
-    """A smooth function of one covariate, centred on the data and penalised for its curvature.
-
-    It is a low-rank thin-plate spline, which continues in a straight line beyond the data.
-
-    Parameters
-    ----------
-    column : str or int
-        The covariate: a label, a position, or the name of the index. Dates count in years.
-    k : int, default=10
-        The size of the basis, counting the intercept: an upper limit to the degrees of freedom,
-        lowered to the number of distinct values if there are fewer.
-    period : float, optional
-        Makes the function cyclic, with this period: 24 for the hour, 360 for a direction. The
-        basis is then the first ``k // 2`` harmonics.
-
-    See Also
-    --------
-    Linear : A straight line.
-    Seasonal : A cycle over the year.
-
-    References
-    ----------
-    "Penalized thin plate regression splines in GAMs", manual of the R package mgcv,
-    https://stat.ethz.ch/R-manual/R-devel/library/mgcv/html/smooth.construct.tp.smooth.spec.html
-
-    Examples
-    --------
-    >>> Smooth("hour", k=8, period=24)
-    Smooth('hour', k=8, period=24)
-    """
-
-    _saved = "knots_ values_ centre_"
-
-    column: Column
-    k: int = 10
-    period: float | None = None
-
-    def __post_init__(self) -> None:
-        check_count("k", self.k, minimum=3)
-        period = self.period
-        if period is not None and not (isinstance(period, Real) and 0 < period < np.inf):
-            raise ValueError(f"period must be a positive number or None; got {period!r}.")
-
-    def __repr__(self) -> str:
-        period = "" if self.period is None else f", period={self.period}"
-        return f"Smooth({self.column!r}, k={self.k}{period})"
-
-    def basis(self, values: Array) -> Array:
-        """Return the centred basis functions.
-
-        Parameters
-        ----------
-        values : ndarray of shape (n_rows,)
-
-        Returns
-        -------
-        ndarray of shape (n_rows, n_coefficients)
-        """
-        if self.period is None:
-            return natural_spline(self.knots_, self.values_, values) - self.centre_
-        return harmonics(values / self.period, self.k // 2) - self.centre_
-
-    def _build(self, values: Array) -> tuple[Array, Array]:
-        if self.period is None:
-            self.knots_ = choose_knots(values, self.k)
-            if len(self.knots_) < 3:
-                raise ValueError(
-                    f"The covariate of {self!r} has only 2 distinct values, and a curve needs 3. "
-                    f"Use Linear({self.column!r}) or Factor({self.column!r})."
-                )
-            self.values_, penalty = thin_plate(self.knots_, self.k)
-        else:
-            penalty = fourier_penalty(self.k // 2)
-        self.centre_ = np.zeros(len(penalty))
-        self.centre_ = self.basis(values).mean(axis=0)
-        return np.linspace(values.min(), values.max(), 200), penalty
-
-
-@dataclass(unsafe_hash=True)
-class Seasonal(Term):
-    """A smooth annual cycle: harmonics of the time of year, penalised for their curvature.
-
-    It reads the dates in the index, so ``X`` needs no column for it, and averages zero over a year.
-
-    Parameters
-    ----------
-    n_harmonics : int, default=4
-        The shortest wave lasts ``1 / n_harmonics`` of a year.
-
-    See Also
-    --------
-    Smooth : With ``period``, any other cycle.
-
-    Examples
-    --------
-    >>> Seasonal(2)
-    Seasonal(n_harmonics=2)
-    """
-
-    n_harmonics: int = 4
-
-    def __post_init__(self) -> None:
-        check_count("n_harmonics", self.n_harmonics)
-
-    def read(self, frame: pd.DataFrame) -> Any:
-        """Return the rows' dates.
-
-        Parameters
-        ----------
-        frame : DataFrame of shape (n_rows, n_covariates)
-
-        Returns
-        -------
-        Index of shape (n_rows,)
-        """
-        table = find_dates(frame)
-        table.require_dates("Seasonal")
-        return table.dates
-
-    def basis(self, values: Any) -> Array:
-        """Return the harmonics at the middle of each date's day, or of a longer step.
-
-        Parameters
-        ----------
-        values : dates of shape (n_rows,)
-
-        Returns
-        -------
-        ndarray of shape (n_rows, 2 * n_harmonics)
-        """
-        return harmonics(self.calendar_.times(pd.Index(values)).year_phase, self.n_harmonics)
-
-    def _build(self, values: Any) -> tuple[Array, Array]:
-        if not self.calendar_.dated:
-            self.calendar_ = read_calendar(values)
-        if np.ptp(self.calendar_.times(values).year_phase) == 0:
-            raise ValueError("The time of year is constant in these dates. Leave Seasonal out.")
-        year = pd.date_range("2001-01-01", "2001-12-31", unit="s")
-        changes = np.diff(self.calendar_.times(year).season, prepend=-1) != 0
-        return year[changes].to_numpy(), fourier_penalty(self.n_harmonics)
-
-
-@dataclass(unsafe_hash=True)
 class Linear(NumericTerm):
     """A straight line in one covariate, centred on its mean and not penalised.
 
@@ -308,6 +258,11 @@ class Linear(NumericTerm):
     def __repr__(self) -> str:
         return f"Linear({self.column!r})"
 
+    @property
+    def lines(self) -> set[Effect]:
+        """The covariate alone."""
+        return {frozenset([self.column])}
+
     def basis(self, values: Array) -> Array:
         """Return the centred covariate, so that its coefficient is the effect of one unit.
 
@@ -326,32 +281,25 @@ class Linear(NumericTerm):
         return np.linspace(values.min(), values.max(), 200), np.zeros(1)
 
 
-@dataclass(unsafe_hash=True)
-class Factor(Term):
-    """An effect for each level of a covariate, relative to the first in sorted order.
+class Compound(Term):
+    """A term built from other terms, whose covariate is a tuple of theirs."""
 
-    Parameters
-    ----------
-    column : str or int
-        The covariate, which may hold text, categories or numbers.
+    _saved = "parts_"
 
-    See Also
-    --------
-    Linear : One slope in a covariate of numbers.
+    parts_: list[Any]
 
-    Examples
-    --------
-    >>> Factor("site")
-    Factor('site')
-    """
+    @property
+    @abstractmethod
+    def parts(self) -> list[Any]:
+        """The terms that read the covariates."""
 
-    column: Column
+    @property
+    def labels(self) -> list[Any]:
+        """The names of the covariates."""
+        return [part.labels[0] for part in self.parts]
 
-    def __repr__(self) -> str:
-        return f"Factor({self.column!r})"
-
-    def read(self, frame: pd.DataFrame) -> Array:
-        """Return each row's level; one that is neither text nor a number counts as its text.
+    def read(self, frame: pd.DataFrame) -> tuple:
+        """Return the covariates, in which NaN or None is a gap.
 
         Parameters
         ----------
@@ -359,33 +307,44 @@ class Factor(Term):
 
         Returns
         -------
-        ndarray of shape (n_rows,)
+        tuple of ndarray of shape (n_rows,)
         """
-        codes, levels = pd.factorize(find_column(frame, self.column))
-        plain = [level if isinstance(level, Real) else str(level) for level in levels.tolist()]
-        return np.array([*plain, None], dtype=object)[codes]
+        parts = getattr(self, "parts_", None) or [part.on(self.calendar_) for part in self.parts]
+        return tuple(part.read(frame) for part in parts)
 
-    def basis(self, values: Array) -> Array:
-        """Return an indicator for each level but the first.
+    def fit(self, values: Any) -> Self:
+        """Return a copy whose basis suits these covariate values, which have no gaps.
 
         Parameters
         ----------
-        values : ndarray of shape (n_rows,)
+        values : tuple of ndarray of shape (n_rows,)
+            What `read` returns.
 
         Returns
         -------
-        ndarray of shape (n_rows, n_levels - 1)
+        Term
         """
-        codes = pd.Index(self.grid_, dtype=object).get_indexer(values)
-        unseen = values[(codes < 0) & pd.notna(values)]
-        if len(unseen):
-            raise ValueError(
-                f"Column {self.column!r} has the unseen level {unseen[0]!r}; the model was fitted "
-                f"to the levels {self.grid_.tolist()}. Drop those rows, or fit again with them."
-            )
-        indicators = codes[:, None] == np.arange(1, len(self.grid_))
-        return np.where(codes[:, None] < 0, np.nan, indicators)
+        term = copy(self)
+        pairs = zip(self.parts, values, strict=True)
+        term.parts_ = [part.on(self.calendar_).fit(own) for part, own in pairs]
+        term.grid_, term.penalty_ = term._build(values)
+        return term
 
-    def _build(self, values: Array) -> tuple[Array, Array]:
-        _, levels = pd.factorize(values, sort=True)
-        return levels, np.zeros(len(levels) - 1)
+    def grid(self) -> tuple:
+        """Return combinations of covariate values that span the data.
+
+        Returns
+        -------
+        tuple of ndarray
+            As from `read`.
+        """
+        return tuple(part.grid_[at] for part, at in zip(self.parts_, self.grid_, strict=True))
+
+    def _cross(self, counts: Sequence[int]) -> Array:
+        """Return every combination of positions in the parts' grids, each thinned to a count."""
+        sizes = [len(part.grid_) for part in self.parts_]
+        axes = [
+            np.linspace(0, size - 1, min(size, count)).round().astype(np.int32)
+            for size, count in zip(sizes, counts, strict=True)
+        ]
+        return np.reshape(np.meshgrid(*axes, indexing="ij"), (len(axes), -1))

@@ -44,7 +44,7 @@ def test_full_rank_smooth_is_the_smoothing_spline():
     rng = np.random.default_rng(1)
     x, y = np.sort(rng.random(12)), rng.normal(size=12)
     term = Smooth(0, k=30).fit(x)
-    X, (penalty,), _ = make_design([term], pd.DataFrame(x))
+    X, (penalty,), *_ = make_design([term], pd.DataFrame(x))
     grid = np.linspace(x[0], x[-1], 100_001)
     unit = np.trapezoid(CubicSpline(x, X[:, 2], bc_type="natural")(grid, 2) ** 2, grid)
     ours = X @ np.linalg.solve(X.T @ X + 1e-3 * unit * np.diag(penalty), X.T @ y)

@@ -1,0 +1,128 @@
+"""What a fitted GAM says about its terms: tests, checks of the bases, and plain coefficients."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from skcopula._interface.types import Array
+from skcopula.gam.predictors import Located, Terms, locate, predictor_sizes
+from skcopula.smoothing import Factor, Linear, PenalizedFit, RandomEffect, spans
+from skcopula.smoothing.basis_check import check_basis
+from skcopula.smoothing.significance import Scatter, p_value
+from skcopula.smoothing.varying import CurveByLevel
+
+_FLAGGED = 0.01  # the p-value below which a basis is reported as too small
+# A mean that comes with one of these parameters has a scatter that is estimated.
+_SCATTERS = {"sigma"}
+
+
+class Verdict(NamedTuple):
+    """The tests of one term. A model saves it as a plain tuple."""
+
+    p_value: float = np.nan
+    k_index: float = np.nan
+    k_p_value: float = np.nan
+    level_p_values: tuple[float, ...] = ()
+
+
+def judge_terms(terms: Terms, fit: PenalizedFit, frame: pd.DataFrame, n_obs: float) -> list[tuple]:
+    """Return the `Verdict` on each term, given the rows that were fitted and their weight."""
+    wholes = dict(zip(terms, spans(predictor_sizes(terms)), strict=True))
+    scores = dict(zip(terms, fit.scores, strict=False))
+    verdicts = []
+    for name, term, span, _ in locate(terms):
+        scatter = None
+        if name == "mu" and _SCATTERS & set(terms):
+            freedom = max(n_obs - fit.edf[wholes[name]].sum(), 1.0)
+            has_levels = any(each.is_sparse for each in terms[name])
+            scatter = Scatter(freedom if has_levels else n_obs, freedom)
+        if pieces := _levels(term, span):
+            own = term.parts_[0].constraints
+            levels = tuple(p_value(fit, piece, scatter, own) for piece in pieces.values())
+        else:
+            levels = ()
+        if levels and not term.departs:
+            # Each level has its own rows and smoothing, so Fisher's method combines the tests.
+            whole = special.chdtrc(2 * len(levels), -2 * np.log(np.maximum(levels, 1e-300)).sum())
+        else:
+            whole = p_value(fit, span, scatter, term.constraints)
+        verdicts.append((whole, *check_basis(term, frame, scores[name]), levels))
+    return verdicts
+
+
+def _levels(term: Any, span: slice) -> dict[Any, slice]:
+    """Return the coefficients of each level's curve, for a term that has a few of those."""
+    if not isinstance(term, CurveByLevel) or term.is_sparse:
+        return {}
+    width = len(term.parts_[0].penalty_)
+    starts = zip(term.parts_[1].grid_, range(span.start, span.stop, width), strict=True)
+    return {level: slice(start, start + width) for level, start in starts}
+
+
+def _judged(model: Any) -> Iterator[tuple[Located, Verdict]]:
+    for j, located in enumerate(locate(model.terms_)):
+        yield located, Verdict(*model.term_tests_[j]) if model.term_tests_ else Verdict()
+
+
+def term_table(model: Any) -> pd.DataFrame:
+    """Return a row for each of a model's own terms."""
+    rows = []
+    for (name, term, span, first), verdict in _judged(model):
+        with np.errstate(divide="ignore"):
+            sd = model.smoothing_[first] ** -0.5 if isinstance(term, RandomEffect) else np.nan
+        edf, size = model.coef_edf_[span].sum(), len(term.penalty_)
+        rows.append((name, repr(term), edf, size, verdict.p_value, sd, *verdict[1:3]))
+    columns = ["parameter", "term", "edf", "max_edf", "p_value", "sd", "k_index", "k_p_value"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def summary_parts(model: Any) -> list[Any]:
+    """Return the tables and remarks on a model's own terms."""
+    terms = term_table(model)
+    shown = terms.round({"edf": 2, "k_index": 2, "k_p_value": 3}).dropna(axis=1, how="all")
+    tables = [
+        ("Terms", shown),
+        ("Curves by level", _level_table(model)),
+        ("Coefficients (link scale)", _coefficient_table(model)),
+    ]
+    small = terms[terms["k_p_value"] < _FLAGGED]
+    remarks = [
+        f"The basis of {term} in {name} may be too small: neighbouring rows have like residuals. "
+        "Double its size, and keep that if its edf grows much. If not, a covariate is missing or "
+        "the rows are correlated."
+        for name, term in zip(small["parameter"], small["term"], strict=True)
+    ]
+    return [(heading, table) for heading, table in tables if len(table)] + remarks
+
+
+def _level_table(model: Any) -> pd.DataFrame:
+    rows = [
+        (name, repr(term), level, round(model.coef_edf_[piece].sum(), 2), value)
+        for (name, term, span, _), verdict in _judged(model)
+        for (level, piece), value in zip(
+            _levels(term, span).items(), verdict.level_p_values, strict=True
+        )
+    ]
+    return pd.DataFrame(rows, columns=["parameter", "term", "level", "edf", "p_value"])
+
+
+def _coefficient_table(model: Any) -> pd.DataFrame:
+    """Return the coefficients that have a meaning alone, with each line's covariate uncentred."""
+    coef, errors = model.coef_, np.sqrt(model.covariance_.diagonal())
+    rows = []
+    for name, whole in zip(model.terms_, spans(predictor_sizes(model.terms_)), strict=True):
+        contrast: Array = np.eye(1, len(coef), whole.start)[0]
+        labels = {}
+        for _, term, span, _ in (each for each in locate(model.terms_) if each.parameter == name):
+            if isinstance(term, Linear):
+                labels[span.start], contrast[span.start] = term.column, -term.centre_
+            elif isinstance(term, Factor) and not term.is_sparse:
+                for position, level in enumerate(term.grid_[1:], span.start):
+                    labels[position] = f"{term.column} = {level}"
+        error = np.sqrt(contrast @ (model.covariance_ @ contrast))
+        rows.append((name, "intercept", contrast @ coef, error))
+        rows += [(name, label, coef[j], errors[j]) for j, label in labels.items()]
+    return pd.DataFrame(rows, columns=["parameter", "coefficient", "estimate", "std_error"])
