@@ -118,7 +118,7 @@ def _coefficient_table(model: Any) -> pd.DataFrame:
         labels = {}
         for _, term, span, _ in (each for each in locate(model.terms_) if each.parameter == name):
             if isinstance(term, Linear):
-                labels[span.start], contrast[span.start] = term.column, -term.centre_
+                labels[span.start], contrast[span.start] = str(term.column), -term.centre_
             elif isinstance(term, Factor) and not term.is_sparse:
                 for position, level in enumerate(term.grid_[1:], span.start):
                     labels[position] = f"{term.column} = {level}"

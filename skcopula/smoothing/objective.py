@@ -107,7 +107,7 @@ class Objective:
         squares = [np.mean(self._predict(m, step) ** 2, axis=1) for _, _, m in self.blocks]
         return np.sqrt(np.mean(squares, axis=0))
 
-    def _predict(self, matrices: Sequence[Array], coef: Array) -> Array:
+    def _predict(self, matrices: Sequence[Any], coef: Array) -> Array:
         return np.array([m @ coef[span] for m, span in zip(matrices, self.spans, strict=True)])
 
 

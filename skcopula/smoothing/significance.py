@@ -59,7 +59,8 @@ def p_value(
         coef, covariance = whiten @ coef, whiten @ covariance @ whiten.T
         if penalty.all():
             null = covariance - np.diag(taken)
-            result = _test_shrunk(coef @ coef, np.trace(null), np.sum(null**2), len(coef), scatter)
+            moments = float(coef @ coef), np.trace(null), np.sum(null**2)
+            result = _test_shrunk(*moments, len(coef), scatter)
         else:
             result = _test_smooth(coef, covariance, np.clip(1 - taken, 0, 1), scatter)
     if constraints is None or not len(constraints):
