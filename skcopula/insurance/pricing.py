@@ -33,6 +33,7 @@ from skcopula.weather.protocols import (
     own_columns,
     read_generator,
 )
+from skcopula.weather.scenario.estimator import Scenario
 
 # The least numbers of seasons, whatever n_years is. Each refit simulates several times the
 # record's length, so that the differences between refits stand out from chance.
@@ -66,7 +67,8 @@ def price(
         one; otherwise each column is a site, and the quote is for the portfolio.
     generator : weather generator, default=GLMRainfall()
         It is left unchanged. Copies of it are fitted to the record, unless it is a fitted
-        `BootstrapEnsemble` or frozen, or is fitted and `n_refits` is 0.
+        `BootstrapEnsemble` or frozen, or is fitted and `n_refits` is 0. A `Scenario` gives the
+        price in its climate; the checks then compare the record with the unchanged generator.
     n_years : int, default=10_000
         The number of seasons in the distribution of payouts.
     random_state : int, Generator or RandomState, optional
@@ -131,9 +133,11 @@ def price(
     simulator = SeasonSimulator(column_names(frame.columns), contracts, given)
     n_seasons = max(n_years, _least_seasons(rain, len(members)))
     simulated = usual = simulator.run(members, n_seasons, seed, **options)
-    if given is not None:  # the record holds all kinds of year, and is checked against those
+    climate = members[0]._in_words() if isinstance(members[0], Scenario) else ""
+    if given is not None or climate:  # the record is checked against its own kinds of year
         simulator = replace(simulator, given=None)
-        usual = simulator.run(members, _SEASONS_FOR_CHECKS, check_seed, **options)
+        unchanged = [each._unchanged if isinstance(each, Scenario) else each for each in members]
+        usual = simulator.run(unchanged, _SEASONS_FOR_CHECKS, check_seed, **options)
     recorded = {}
     for site, terms in contracts.items():
         years, seasons = terms._recorded_seasons(rain)
@@ -142,7 +146,7 @@ def price(
         contracts=contracts,
         policies=counts,
         generator=generator,
-        scenario=_describe(given),
+        scenario=", ".join(filter(None, [_describe(given), climate])),
         n_years=n_years,
         loading=loading,
         risk_level=risk_level,
@@ -226,6 +230,10 @@ def _fit(
     generator: Any, record: Data, covariates: Data, n_refits: int, seed: int, options: dict
 ) -> Any:
     """Return the fitted generator or ensemble that simulates the seasons."""
+    if isinstance(generator, Scenario):
+        wrapped = getattr(generator, "generator_", generator.generator)
+        fitted = _fit(wrapped, record, covariates, n_refits, seed, options)
+        return generator if fitted is wrapped else generator._around(fitted)
     if read_generator(generator)._is_fitted:
         if isinstance(generator, BootstrapEnsemble | FrozenEstimator) or not n_refits:
             return generator

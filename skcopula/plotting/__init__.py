@@ -26,6 +26,7 @@ from skcopula.plotting.insurance import plot_payout_distribution, plot_payout_fu
 from skcopula.plotting.margins import plot_margin_density, plot_margin_qq
 from skcopula.plotting.record import plot_monthly_boxes, plot_record, plot_residuals
 from skcopula.plotting.region import plot_correlation_by_distance, plot_map
+from skcopula.plotting.scenarios import plot_response_surface
 from skcopula.plotting.states import plot_state_frequency, plot_state_rain, plot_states
 
 __all__ = [
@@ -48,6 +49,7 @@ __all__ = [
     "plot_record",
     "plot_residual_qq",
     "plot_residuals",
+    "plot_response_surface",
     "plot_return_levels",
     "plot_return_period_contours",
     "plot_seasonal_tau",

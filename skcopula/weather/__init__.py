@@ -8,6 +8,8 @@ from skcopula.weather.forecast.terciles import Terciles
 from skcopula.weather.glm.estimator import GLMRainfall
 from skcopula.weather.hmm.estimator import HMMRainfall
 from skcopula.weather.knn.estimator import KNNWeather
+from skcopula.weather.scenario.estimator import Scenario
+from skcopula.weather.scenario.stress import stress_test
 from skcopula.weather.sites import Sites, site_grid
 from skcopula.weather.temperature.estimator import WeatherGenerator
 
@@ -17,10 +19,12 @@ __all__ = [
     "GLMRainfall",
     "HMMRainfall",
     "KNNWeather",
+    "Scenario",
     "SimulationCheck",
     "Sites",
     "Terciles",
     "WeatherGenerator",
     "check_simulation",
     "site_grid",
+    "stress_test",
 ]

@@ -15,6 +15,7 @@ from skcopula._interface.types import Array, Data, Seed
 from skcopula._running.parallel import run_tasks
 from skcopula._running.seeds import as_generator
 from skcopula.weather.base import BaseGenerator
+from skcopula.weather.protocols import layout_names
 from skcopula.weather.seasons import split_years
 from skcopula.weather.sites import Sites
 from skcopula.weather.span import Record, TimeSpan
@@ -107,14 +108,15 @@ class BootstrapEnsemble(BaseGenerator):
             if name.endswith("random_state") and value is None:
                 generator.set_params(**{name: int(rng.integers(2**31))})
         record = generator._read_for_fit(record, covariates, sample_weight, sites)
-        layout = {name: value for name, value in vars(generator).items() if name.endswith("_")}
         year_weights = _year_weights(record, n_estimators, rng)
         generator._fit(record)
         refit = partial(_refit, generator, record)
         self.estimators_ = list(run_tasks(refit, year_weights, self.n_jobs, self.verbose))
         self.estimator_ = generator
-        self.__dict__.pop("feature_names_in_", None)
-        self.__dict__.update(layout, _simulates_any_step=generator._simulates_any_step)
+        for name in [*layout_names(), "_simulates_any_step"]:
+            self.__dict__.pop(name, None)
+            if hasattr(generator, name):
+                setattr(self, name, getattr(generator, name))
         return self
 
     def summary(self) -> Summary:
@@ -154,6 +156,9 @@ class BootstrapEnsemble(BaseGenerator):
 
     def _rain_among_variables(self, record: Data) -> Array | None:
         return self._single._rain_among_variables(record)
+
+    def _variables_and_sites(self) -> tuple[list[Any], Array]:
+        return self.estimator_._variables_and_sites()
 
     @cached_property
     def _n_recorded_years(self) -> int:

@@ -1,6 +1,7 @@
 """What the checks and the prices may ask of a generator, and what the checks ask of a contract."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
@@ -10,6 +11,7 @@ from skcopula._interface.types import Array, Data
 from skcopula._record.calendar import Calendar
 from skcopula._record.table import Table, as_frame
 from skcopula._record.timeline import Timeline
+from skcopula.persistence import declared_state
 from skcopula.weather.base import BaseGenerator
 from skcopula.weather.covariates import DatedCovariates
 from skcopula.weather.schedule import Schedule
@@ -65,6 +67,13 @@ class Contract(Protocol):
 
     def _checked_statistics(self, dekads: Array) -> Statistics:
         """Yield what a generator must get right, from whole years of sums (sites, dekads)."""
+
+
+@cache
+def layout_names() -> list[str]:
+    """Return the attributes in which any generator keeps how its record was read."""
+    of_the_user = ("_sklearn_output_config", "_metadata_request")
+    return [name for name in declared_state(BaseGenerator) if name not in of_the_user]
 
 
 def unfrozen(model: Any) -> Any:

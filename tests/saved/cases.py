@@ -34,6 +34,7 @@ from skcopula.weather import (
     GLMRainfall,
     HMMRainfall,
     KNNWeather,
+    Scenario,
     WeatherGenerator,
     check_simulation,
 )
@@ -145,6 +146,7 @@ CASES = {name: (partial(fitted, name), arguments(name)) for name in NAMES} | {
     "CopulaRegressor": _regressor(),
     "CopulaImputer": _alone(FIELDS.select_dtypes("number").assign(flat=1), CopulaImputer()),
     "StandardisedIndex": _alone(MONTHS - [0, 15], StandardisedIndex()),
+    "Scenario": _alone(WEATHER, Scenario(KNNWeather(), 2, 0.9, 1.14, wet_day_factor={7: 1.1})),
     "Quote": (_quote, ()),
     "SimulationCheck": (_check, ()),
 }

@@ -21,6 +21,8 @@ def fingerprint(name, model):
         return np.array([model.premium, model.parameter_error, *model.payouts])
     if name == "SimulationCheck":
         return model.table["adjusted_pvalue"].to_numpy()
+    if name == "Scenario":  # it has no score, and the generator's draws may change with a release
+        return np.append(model.generator_.score(*CASES[name][1]), model._changed().rain.amounts)
     if name == "ensemble_of_storms":
         return np.array([member.score(*CASES[name][1]) for member in model.estimators_])
     return scores(model, *(part[:800] for part in CASES[name][1]))

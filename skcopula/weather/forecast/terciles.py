@@ -13,6 +13,7 @@ from skcopula.indices.periods import Periods, read_period
 from skcopula.indices.whole_years import WholeYears
 from skcopula.weather.forecast.weights import read_chances, share_out
 from skcopula.weather.schedule import Schedule
+from skcopula.weather.selection import columns_named
 from skcopula.weather.span import Record
 
 if TYPE_CHECKING:
@@ -128,15 +129,13 @@ class Target:
 
 
 def _columns(column: Any, generator: "BaseGenerator") -> Array:
-    """Return a mask of the columns that a label or a variable stands for."""
-    labels, variables = generator.columns_, generator._variables_and_sites()[0]
-    if column is None:
-        mask = generator.is_rain_
-    else:
-        mask = np.array([column in pair for pair in zip(labels, variables, strict=True)])
+    """Return a mask of the columns whose terciles are meant."""
+    mask = generator.is_rain_ if column is None else columns_named(generator, column, "terciles")
     if not mask.any():
-        what = "rain" if column is None else repr(column)
-        raise ValueError(f"The terciles are of {what}, but the columns are {labels}.")
+        raise ValueError(
+            f"There is no rain among the columns {generator.columns_}. Name the terciles' column, "
+            f"as in terciles={{{generator.columns_[0]!r}: (0.2, 0.3, 0.5)}}."
+        )
     if generator.is_rain_[mask].any() and not generator._gives_amounts:
         raise ValueError("With amounts=None the generator gives no totals of rain for terciles.")
     return mask

@@ -1,0 +1,1 @@
+"""Imposed changes of climate around any generator, and grids of them."""
