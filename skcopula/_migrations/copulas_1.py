@@ -8,6 +8,7 @@ def _bivariate(state: dict[str, Any]) -> None:
     """Gather a fitted copula into the state of a pair."""
     if "params_" in state:
         state["_pair"] = {key: state[f"{key}_"] for key in ("family", "rotation", "params")}
+        state["_uncertainty"] = (*state["_uncertainty"], 1.0)
 
 
 def _vine(state: dict[str, Any]) -> None:

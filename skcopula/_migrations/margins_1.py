@@ -60,8 +60,9 @@ def _parametric(state: dict[str, Any]) -> None:
         choices = zip(state["distributions_"], state["zero_mass_"].tolist(), strict=True)
         found = [resolve(given, mass, Support(), ()) for given, mass in choices]
         fits = zip(found, state["params_"], state["n_obs_"], strict=True)
-        state["std_errors_"] = [
-            _expected_errors(*fit) if regular else dict.fromkeys(fit[1], np.nan) for fit in fits
+        state["_errors"] = [
+            (_expected_errors(*fit) if regular else dict.fromkeys(fit[1], np.nan), 1.0)
+            for fit in fits
         ]
         state["_origins"] = [0.0] * len(state["n_obs_"])
         state["_extras"] = [{} for _ in state["n_obs_"]]

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from skcopula._interface.arguments import check_choice, column_position
 from skcopula._interface.summary import Summary
 from skcopula._interface.types import Array, Data, Seed
+from skcopula._record.memory import DatedRows
 from skcopula._record.table import Table
 from skcopula.copulas.base import BaseCopula
 from skcopula.copulas.candidates import Request, select_copula
@@ -20,7 +21,7 @@ from skcopula.copulas.reading import CompleteRows, by_blocks, read_probabilities
 from skcopula.copulas.report import describe, shortfall, why_not_converged
 from skcopula.copulas.sample import draw_rows
 from skcopula.copulas.ties import interval_bounds
-from skcopula.copulas.uncertainty import deferred_errors, p_value
+from skcopula.copulas.uncertainty import Uncertainty, deferred_errors, p_value
 from skcopula.families import (
     Copula,
     Observations,
@@ -40,7 +41,7 @@ class BivariateCopula(BaseCopula):
 
     std_error: str
     method: str
-    _uncertainty: Any  # the standard errors, or a function that computes them
+    _uncertainty: Any  # the parts of an `Uncertainty`, which may be deferred
     _pair: dict[str, Any]  # the state of `copula_`
 
     @property
@@ -63,7 +64,7 @@ class BivariateCopula(BaseCopula):
     @property
     def std_errors_(self) -> dict[str, float]:
         """The parameters' standard errors; NaN for one that is on a limit."""
-        errors, _ = self._errors()
+        errors = self._errors()[0]
         return dict(zip(self.params_, errors.tolist(), strict=True))
 
     @property
@@ -188,18 +189,9 @@ class BivariateCopula(BaseCopula):
         """
         return describe(self)
 
-    def __reduce__(self) -> tuple:
-        if hasattr(self, "_uncertainty"):
-            self._errors()  # a saved model holds its standard errors, not the data behind them
-        return super().__reduce__()
-
-    def _errors(self) -> tuple[Array, float]:
-        """Compute the standard errors when first needed: they cost as much as the fit."""
+    def _errors(self) -> Uncertainty:
         check_is_fitted(self)
-        errors = self._uncertainty
-        if callable(errors):
-            errors = self._uncertainty = errors()
-        return errors
+        return tuple(self._uncertainty)
 
     def _requests(self) -> list[Request]:
         """Return the families and rotations to fit."""
@@ -207,8 +199,8 @@ class BivariateCopula(BaseCopula):
 
     def _fit(self, U: Data, sample_weight: Data, widths: Data) -> None:
         requests = self._requests()
-        sample, _ = self._prepare(U, sample_weight, widths)
-        self._record(select_copula(sample, requests, method=self.method)[0], sample)
+        sample, _, dated = self._prepare(U, sample_weight, widths)
+        self._record(select_copula(sample, requests, method=self.method)[0], sample, dated)
 
     def _require_two(self, table: Table) -> None:
         if (count := len(table.names)) != 2:
@@ -218,25 +210,29 @@ class BivariateCopula(BaseCopula):
                 f"feature(s): {table.names}. {advice}"
             )
 
-    def _prepare(self, U: Data, sample_weight: Data, widths: Data) -> tuple[Sample, CompleteRows]:
+    def _prepare(
+        self, U: Data, sample_weight: Data, widths: Data
+    ) -> tuple[Sample, CompleteRows, DatedRows]:
         check_choice("std_error", self.std_error, ("ranks", "fisher"))
         table = read_probabilities(U, self, reset=True)
         self._require_two(table)
         rows = self._read_rows(table, sample_weight, widths)
-        return Sample(*self._bounds(rows.values, rows.widths), rows.weights), rows
+        sample = Sample(*self._bounds(rows.values, rows.widths), rows.weights)
+        return sample, rows, DatedRows.of(table, rows.index)
 
-    def _record(self, fit: CopulaFit, sample: Sample | None) -> None:
+    def _record(self, fit: CopulaFit, sample: Sample | None, dated: DatedRows) -> None:
         copula = fit.copula
         self._pair = copula.state()
         self.family_, self.rotation_ = copula.name, copula.rotation
         self.params_ = dict(self._pair["params"])
         self.loglik_, self.tau_ = fit.loglik, float(copula.tau()) + 0.0  # no negative zero
         self.tail_dependence_ = copula.tail_dependence()
-        self._uncertainty = (np.full(len(self.params_), np.nan), np.nan)
+        self._uncertainty = (np.full(len(self.params_), np.nan), np.nan, 1.0)
         self.converged_ = bool(fit.converged)
         if sample is None:
             return
-        self._uncertainty = deferred_errors(sample, copula, self.std_error == "ranks", self.method)
+        ranks = self.std_error == "ranks"
+        self._uncertainty = deferred_errors(sample, dated, copula, ranks, self.method)
         if not fit.converged:
             warnings.warn(
                 why_not_converged(copula, self._column_labels), ConvergenceWarning, stacklevel=4

@@ -7,9 +7,11 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.stats import rankdata
 
 from skcopula._interface.types import Array, Data, Seed
+from skcopula._record.memory import DatedRows, Memory
 from skcopula._record.table import Table
 from skcopula._running.parallel import run_tasks, with_progress
 from skcopula._running.seeds import as_generator, spawn_seeds
@@ -23,18 +25,27 @@ Statistic = Callable[[Any, Array, Array | None], Any]  # of a copula, values and
 
 @dataclass(frozen=True, eq=False)
 class Replicates:
-    """Samples from a copula, each given the data's own values, ties and gaps by rank."""
+    """Samples from a copula, each given the data's own values, ties and gaps by rank.
+
+    Dated rows also get the `memories` that the data's columns have after Rosenblatt's transform.
+    """
 
     model: ManyColumnCopula
     values: Array
     widths: Array | None
+    dated: DatedRows
+    memories: list[Memory]
     refits: bool = True
 
     @classmethod
     def like(cls, model: ManyColumnCopula, table: Table, widths: Data, gaps: bool) -> "Replicates":
         """Take the rows of a table; those with gaps only if `gaps`."""
         rows = rows_to_fit(table, widths, gaps=gaps)
-        return cls(model, rows.values, rows.widths)
+        dated, memories = DatedRows.of(table, rows.index), []
+        if dated:
+            levels = model.transform(Table(rows.values, table.columns), rows.widths)
+            memories = dated.memories(np.asarray(levels))
+        return cls(model, rows.values, rows.widths, dated, memories)
 
     def ranked(self) -> "Replicates":
         """Return the same with ranks for values, in each column whose ties have ranks."""
@@ -58,7 +69,13 @@ class Replicates:
         return [self._one(statistic, np.random.default_rng(seed)) for seed in seeds]
 
     def _one(self, statistic: Statistic, rng: np.random.Generator) -> Any:
-        draws = np.array(self.model.sample(len(self.values), random_state=rng))
+        if self.memories:
+            levels = self.dated.uniforms(self.memories, rng)
+            labels = self.model._labels
+            table = Table(levels, None if labels is None else pd.Index(labels))
+            draws = np.array(self.model.inverse_transform(table, np.zeros(levels.shape)))
+        else:
+            draws = np.array(self.model.sample(len(self.values), random_state=rng))
         draws[np.isnan(self.values)] = np.nan  # gaps sort last, in both
         order = np.argsort(self.values, axis=0)
         sources = np.take_along_axis(order, draws.argsort(axis=0).argsort(axis=0), 0)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from skcopula._interface.summary import Summary
+from skcopula._record.memory import in_words
 from skcopula.copulas.observed import Sample
 from skcopula.families import Copula, PairCopula
 from skcopula.families.grid import STRONGEST_TAU, TAIL_LEVEL, GridCopula
@@ -82,6 +83,7 @@ def _how_fitted(model: Any) -> str:
     return (
         f"Fitted to {model.n_obs_:,} rows by {method}: log-likelihood {model.loglik_:.2f}, "
         f"AIC {2 * len(model.params_) - 2 * model.loglik_:.2f}.\nStandard errors {margins}."
+        + in_words(model._errors()[2])
     )
 
 

@@ -4,6 +4,7 @@ from typing import Self
 
 import numpy as np
 
+from skcopula._record.memory import DatedRows
 from skcopula.copulas.bivariate import BivariateCopula
 from skcopula.copulas.candidates import NONPARAMETRIC, Request, read_copula, read_families
 from skcopula.copulas.fitting import CopulaFit
@@ -101,7 +102,7 @@ class RotatedCopula(BivariateCopula):
         model = cls(family, rotation)
         model.n_features_in_, model.n_obs_ = 2, 0
         model.masses_, model._labels = [np.empty((0, 3)), np.empty((0, 3))], None
-        model._record(CopulaFit(copula, np.nan), None)
+        model._record(CopulaFit(copula, np.nan), None, DatedRows())
         return model
 
     def _requests(self) -> list[Request]:

@@ -87,10 +87,10 @@ class CopulaSelector(BivariateCopula):
 
     def _fit(self, U: Data, sample_weight: Data, widths: Data) -> None:
         requests = self._requests()
-        sample, rows = self._prepare(U, sample_weight, widths)
+        sample, rows, dated = self._prepare(U, sample_weight, widths)
         splits = self._splits(rows) if self.criterion == "cv" else None
         fits = select_copula(sample, requests, self.criterion, self.method, splits=splits)
-        self._record(fits[0], sample)
+        self._record(fits[0], sample, dated)
         self._candidates = [_entry(fit, sample.total_weight) for fit in fits]
         self.best_estimator_ = self._winner()
 

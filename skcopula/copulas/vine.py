@@ -258,7 +258,7 @@ class VineCopula(ManyColumnCopula):
         Parameters
         ----------
         U : array or DataFrame of shape (n, n_features)
-            The probabilities that the vine was fitted to, from independent rows.
+            The probabilities that the vine was fitted to. Dated rows keep their memory.
         widths : array of shape (n, n_features), optional
             The lengths of the intervals whose midpoints are `U`.
         n_bootstrap : int, default=200

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from skcopula._interface.types import Array, Data, Seed
 from skcopula._record.calendar import UNDATED
 from skcopula._record.support import how_read
 from skcopula._record.table import Table, require_variation
+from skcopula._running.deferred import DeferredList
 from skcopula._running.memory import check_size
 from skcopula._running.seeds import as_generator
 from skcopula.distributions import Distribution, MassAtTop, Ordinal, Rounded
@@ -83,8 +85,8 @@ class ParametricCDF(Margin):
         column has the ``least`` and the ``most`` that it recorded.
     std_errors_ : list of dict
         Standard errors of constant maximum-likelihood parameters, and otherwise NaN. They come
-        from the observed information, and take the rows to be independent. Uneven relative weights
-        count as fewer rows, by Kish's effective sample size.
+        from the observed information, and allow for the memory of dated rows. Uneven relative
+        weights count as fewer rows, by Kish's effective sample size.
     logliks_, n_obs_ : list
         Each column's log-likelihood and number of values.
     supports_ : list of Support
@@ -109,7 +111,7 @@ class ParametricCDF(Margin):
 
     _saved = """
         calendar_ columns_ distributions_ params_ logliks_ n_obs_ converged_
-        _least_log_densities _candidates std_errors_ _origins _masses_at_origin
+        _least_log_densities _candidates _errors _origins _masses_at_origin
         _extras
     """
 
@@ -167,7 +169,8 @@ class ParametricCDF(Margin):
         self.params_ = list(map(self._named_params, best, columns))
         self.logliks_ = [fit.loglik for fit in best]
         self.n_obs_ = [round(column.all_rows[1].sum()) for column in columns]
-        self.std_errors_ = list(map(self._named_errors, best, columns))
+        regular = self.method == "mle" and not self.seasonal
+        self._errors = DeferredList(map, partial(_named_errors, regular), best, columns)
         self._origins = [
             0.0 if is_empirical(given) else column.origin
             for given, column in zip(self.distributions_, columns, strict=True)
@@ -205,11 +208,11 @@ class ParametricCDF(Margin):
             params = [np.where(recorded, value, np.nan) for value in params]
         return {p.name: value for p, value in zip(fit.distribution.parameters, params, strict=True)}
 
-    def _named_errors(self, fit: Candidate, column: ColumnFitter) -> dict[str, float]:
-        names = [parameter.name for parameter in fit.distribution.parameters]
-        if self.seasonal or self.method != "mle":
-            return dict.fromkeys(names, np.nan)
-        return dict(zip(names, column.standard_errors(fit), strict=True))
+    @property
+    def std_errors_(self) -> list[dict[str, float]]:
+        """The standard errors of each column's parameters."""
+        check_is_fitted(self)
+        return [errors for errors, _ in self._errors]
 
     @property
     def results_(self) -> pd.DataFrame:
@@ -286,7 +289,7 @@ class ParametricCDF(Margin):
             else ""
             for (fit, _), origin in zip(self._fits, self._origins, strict=True)
         ]
-        parts = (self._names, self.n_obs_, self.params_, self.std_errors_, notes)
+        parts = (self._names, self.n_obs_, self.params_, self._errors, notes)
         dates = [str(self.calendar_)] * self.calendar_.dated
         reading = how_read(self._names, self.supports_, *dates)
         return summarise(self.method, reading, self.results_, *parts)
@@ -371,6 +374,15 @@ class ParametricCDF(Margin):
                     "seasonal=False."
                 )
             yield distribution, y, params
+
+
+def _named_errors(
+    regular: bool, fit: Candidate, column: ColumnFitter
+) -> tuple[dict[str, float], float]:
+    """Return a fit's standard errors, and the most by which memory multiplied a variance."""
+    names = [parameter.name for parameter in fit.distribution.parameters]
+    errors, inflation = column.standard_errors(fit) if regular else ([np.nan] * len(names), 1.0)
+    return dict(zip(names, errors, strict=True)), inflation
 
 
 def _extras(distribution: Distribution) -> dict[str, Any]:

@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from skcopula._interface.types import Array
+from skcopula._record.memory import DatedRows
 from skcopula._record.support import Support
 from skcopula._record.table import Table
 from skcopula.distributions import (
@@ -31,7 +32,7 @@ from skcopula.margins.base import mass_ends
 from skcopula.margins.empirical_column import EmpiricalColumn
 from skcopula.margins.empirical_distribution import EMPIRICAL_NAMES, EmpiricalDistribution
 from skcopula.margins.empirical_tails import fit_tails
-from skcopula.margins.parametric_errors import standard_errors
+from skcopula.margins.parametric_errors import inflations, standard_errors
 from skcopula.margins.parametric_seasons import (
     CountedValues,
     ParameterFit,
@@ -146,11 +147,17 @@ class ColumnFitter:
         top = None if free.discrete else self.set_top_aside()
         return self.completed(self._fit_given(free, method), top)
 
-    def standard_errors(self, fit: Candidate) -> list[float]:
-        """Return the errors of a fit's constant, maximum-likelihood parameters."""
+    def standard_errors(self, fit: Candidate) -> tuple[list[float], float]:
+        """Return the errors of constant, maximum-likelihood parameters, and memory's part."""
         y, counts, _ = self.all_rows
         counts = counts * self.effective_size / counts.sum()
-        return standard_errors(fit.distribution, fit.estimate.params, y, counts)
+        model = fit.distribution, fit.estimate.params
+        errors, rows = np.array(standard_errors(*model, y, counts)), ~np.isnan(self.raw)
+        weights = np.ones(rows.sum()) if self.weights is None else self.weights[rows]
+        factors = inflations(
+            *model, errors, self.raw[rows], weights, DatedRows.of(self.table, rows)
+        )
+        return (errors * np.sqrt(factors)).tolist(), float(factors.max(initial=1))
 
     @property
     def levels(self) -> Array:

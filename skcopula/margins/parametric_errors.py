@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from skcopula._interface.types import Array
+from skcopula._record.memory import DatedRows
 from skcopula.distributions import Binomial, Distribution, MassAtTop, Ordinal, Rounded, ZeroInflated
 from skcopula.distributions.bounded import SLIGHT_TRUNCATION, Truncated
 
@@ -45,3 +46,25 @@ def covariance(
     inverse = np.linalg.inv(correlation) / np.outer(units, units)
     # On a limit of its parameters, a fit's likelihood still rises.
     return unknown if gradient @ inverse @ gradient > 1 else inverse
+
+
+@np.errstate(all="ignore")
+def inflations(
+    distribution: Distribution,
+    params: Sequence[float],
+    errors: Array,
+    y: Array,
+    weights: Array,
+    dated: DatedRows,
+) -> Array:
+    """Return the factor by which the memory of dated rows multiplies each parameter's variance."""
+    factors, free = np.ones(len(errors)), np.flatnonzero(errors > 0)
+    if not dated or not len(free):
+        return factors
+    distinct, which = np.unique(y, return_inverse=True)
+    points = np.array(params) + np.vstack([np.zeros(len(errors)), 1e-3 * np.diag(errors)[free]])
+    at, *moved = (distribution.logpdf(distinct, *point) for point in points)
+    scores = np.nan_to_num(moved - at, posinf=0, neginf=0)[:, which]
+    influence = np.linalg.pinv(scores * weights @ scores.T) @ scores
+    factors[free] = [dated.inflation(weights * terms) for terms in influence]
+    return factors

@@ -1,11 +1,13 @@
 """The summary of parametric margins."""
 
 import calendar
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
 from skcopula._interface.summary import Summary
+from skcopula._record.memory import in_words
 
 _METHODS = {
     "mle": "maximum likelihood",
@@ -14,14 +16,16 @@ _METHODS = {
 }
 
 
-def summarise(method: str, reading: str, results: pd.DataFrame, *by_column: list) -> Summary:
+def summarise(method: str, reading: str, results: pd.DataFrame, *by_column: Iterable) -> Summary:
     """Report the columns, given lists of their names, sizes, parameters, errors and notes."""
     sections = []
-    for name, n_obs, params, errors, note in zip(*by_column, strict=True):
+    for name, n_obs, params, (errors, inflation), note in zip(*by_column, strict=True):
         tried = results[results["column"] == name].drop(columns="column").reset_index(drop=True)
         best = tried.iloc[0]
         aic = "" if np.isnan(best.aic) else f", AIC {best.aic:.2f}"
-        parts: list = [f"{n_obs:,} values; log-likelihood {best.loglik:.2f}{aic}."]
+        parts: list = [
+            f"{n_obs:,} values; log-likelihood {best.loglik:.2f}{aic}.{in_words(inflation)}"
+        ]
         parts += [note] * bool(note)
         if params:
             parts.append(_parameter_table(params, errors))

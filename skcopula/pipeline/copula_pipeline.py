@@ -17,11 +17,12 @@ from skcopula._record.flow import Flow
 from skcopula._record.support import Support, how_read
 from skcopula._record.table import Table, read_table, read_weights
 from skcopula._record.totals import reject_mixed_totals
+from skcopula._running.deferred import DeferredList
 from skcopula.persistence import Saveable
 from skcopula.pipeline import paths
 from skcopula.pipeline.chain import Chain
 from skcopula.pipeline.design import DesignMixin
-from skcopula.pipeline.diagnosis import Findings
+from skcopula.pipeline.diagnosis import diagnose
 from skcopula.pipeline.estimate import Estimate
 from skcopula.pipeline.events import EventsMixin
 from skcopula.pipeline.experiment import Experiment
@@ -32,7 +33,7 @@ from skcopula.pipeline.limits import ColumnOrder, Limits
 from skcopula.pipeline.measures import Exact, Simulated, choose_measure
 from skcopula.pipeline.nesting import Leaf, in_use, leaves, thawed
 from skcopula.pipeline.reach import require_reach
-from skcopula.pipeline.refits import Refits, gaps_of
+from skcopula.pipeline.refits import Refits, gaps_of, memories_left
 
 # What a pipeline keeps of its record, beside its steps.
 _READING = "calendar_ supports_ _labels _limits _orders _traits _gaps"
@@ -122,7 +123,8 @@ class CopulaPipeline(Saveable, DesignMixin, EventsMixin, Pipeline):
         )
         self._limits, self._orders = chain.limits.supports, list(map(tuple, chain.limits.orders))
         self._traits = [getattr(stage, "traits", None) for stage in chain.stages]
-        self._gaps, self._findings = gaps_of(table), Findings(chain, table.values, flow)
+        self._findings = DeferredList(diagnose, chain, table.values.copy(), flow)
+        self._gaps = {**gaps_of(table), "memories": DeferredList(memories_left, chain, flow)}
         return self
 
     def fit_transform(self, X: Data, y: None = None, **params: Any) -> Data:

@@ -4,10 +4,8 @@ Every test asks whether some series has a mean of zero. Its standard error comes
 blocks of rows, so that memory and seasons do not raise false alarms.
 """
 
-from collections.abc import Iterator
-from functools import cached_property
 from itertools import combinations, permutations, product
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from scipy import special, stats
@@ -27,23 +25,6 @@ _CORNER = 0.1
 _REPLICAS = 4
 
 _Found: TypeAlias = dict[str, list[str]]  # for each sentence, what goes into its blank
-
-
-class Findings:
-    """The sentences on what is left. They are worked out on first use, and saved as a list."""
-
-    def __init__(self, chain: Chain, record: Array, residuals: Flow) -> None:
-        self._arguments = chain, record.copy(), residuals
-
-    @cached_property
-    def _sentences(self) -> list[str]:
-        return diagnose(*self._arguments)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._sentences)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return list, (self._sentences,)
 
 
 def diagnose(chain: Chain, record: Array, residuals: Flow) -> list[str]:

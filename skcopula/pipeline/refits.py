@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from copy import deepcopy
-from dataclasses import replace
+from dataclasses import astuple, replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -13,6 +13,7 @@ from sklearn.base import clone
 from skcopula._interface.arguments import check_count
 from skcopula._interface.types import Array, Seed
 from skcopula._record.flow import Flow
+from skcopula._record.memory import DatedRows, Memory
 from skcopula._record.table import Table
 from skcopula._running.parallel import run_tasks
 from skcopula._running.seeds import as_generator, spawn_seeds
@@ -27,7 +28,7 @@ _FEWEST_TO_CORRECT, _MANY = 10, 100
 _MOST_BY_DEFAULT, _FEWEST_BY_DEFAULT, _CELLS_IN_ALL_REFITS = 200, 30, 200_000
 
 
-def gaps_of(table: Table) -> dict[str, Array]:
+def gaps_of(table: Table) -> dict[str, Any]:
     """Return where a record has its values: the steps between its rows, and the cells seen."""
     seen, times = ~np.isnan(table.values), table.times(table.calendar)
     rows = np.flatnonzero(seen.any(axis=1))
@@ -35,6 +36,17 @@ def gaps_of(table: Table) -> dict[str, Array]:
     strides = np.diff(times.steps[rows])
     small_type = np.min_scalar_type(strides.max(initial=0))
     return {"strides": strides.astype(small_type), "seen": seen[rows]}
+
+
+def memories_left(chain: Any, residuals: Flow) -> list[tuple[Array, float]]:
+    """Return the memory of each column of a record whose model has none, if any column has some."""
+    n_columns = residuals.values.shape[2]
+    if chain.has_memory or len(chain.with_margin) < n_columns:
+        return []
+    if chain.copula is not None and not hasattr(chain.copula, "inverse_transform"):
+        return []
+    rows = np.flatnonzero(~np.isnan(residuals.values[0]).all(axis=1))
+    return list(map(astuple, DatedRows(residuals.times[rows]).memories(residuals.values[0, rows])))
 
 
 class Refits:
@@ -94,8 +106,8 @@ def _attempt(pipeline: Any, chain: Any, function: Callable[..., Any], seed: int)
         return error
 
 
-def _replica(chain: Any, gaps: dict[str, Array], rng: np.random.Generator) -> Table:
-    """Return a simulated record with the real one's gaps. The rate of its events varies too."""
+def _replica(chain: Any, gaps: dict[str, Any], rng: np.random.Generator) -> Table:
+    """Return a simulated record with the real one's gaps and memory, and an uncertain rate."""
     form, calendar, n_rows = chain.form, chain.form.calendar, len(gaps["seen"])
     first = int(calendar.step_of(np.array(calendar.first))) if calendar.dated else 0
     if calendar.kind != "events":
@@ -105,8 +117,14 @@ def _replica(chain: Any, gaps: dict[str, Array], rng: np.random.Generator) -> Ta
     else:
         rate = calendar.rate * rng.gamma(n_rows) / n_rows
         times = replace(calendar, rate=rate).path(first, n_rows, rng)
-    values = np.where(gaps["seen"], free_paths(chain, 1, times, rng)[0], np.nan)
-    return Flow(values[None], times).table(form.labels, form.supports)
+    if memories := [Memory(*fields) for fields in gaps["memories"]]:
+        U = DatedRows(times).uniforms(memories, rng)
+        if chain.copula is not None:
+            U = np.array(chain.ask_copula("inverse_transform", Flow(U[None], times)), dtype=float)
+        paths = chain.ascend(U[None], times)[0]
+    else:
+        paths = free_paths(chain, 1, times, rng)
+    return Flow(np.where(gaps["seen"], paths, np.nan), times).table(form.labels, form.supports)
 
 
 def errors_of_fit(value: Array, refitted: Array, level: float = 0.95) -> Errors:

@@ -1,5 +1,6 @@
 """Hypothesis tests, and measures of dependence that need no model."""
 
+from skcopula.stats.change import DependenceChange, change_test
 from skcopula.stats.comparison import clarke_test, vuong_test
 from skcopula.stats.empirical import (
     chi_plot_points,
@@ -13,7 +14,9 @@ from skcopula.stats.independence import independence_test
 from skcopula.stats.result import HypothesisTest
 
 __all__ = [
+    "DependenceChange",
     "HypothesisTest",
+    "change_test",
     "chi_plot_points",
     "clarke_test",
     "empirical_copula",

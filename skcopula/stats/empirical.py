@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skcopula._interface.types import Array, Data
 from skcopula._record.table import read_table
-from skcopula.stats.ranks import complete_rows, count_below, top_ranks
+from skcopula.stats.ranks import complete_values, count_below, top_ranks
 
 CORNERS = ("LL", "LU", "UL", "UU")
 
@@ -38,7 +38,7 @@ def empirical_copula(X: Data, points: Data) -> Array:
     >>> empirical_copula([[1, 10], [2, 30], [3, 20], [4, 40]], [[0.5, 0.5], [0.5, 1.0]])
     array([0.25, 0.5 ])
     """
-    values = complete_rows(X, "empirical_copula", pair=False)
+    values = complete_values(X, "empirical_copula", pair=False)
     at = read_table(np.atleast_2d(points) if np.ndim(points) == 1 else points).values
     if at.shape[1] != values.shape[1] or ((at < 0) | (at > 1)).any():
         raise ValueError(f"points must have {values.shape[1]} columns of probabilities in [0, 1].")
@@ -116,7 +116,7 @@ def tail_concentration(X: Data, levels: Any = None) -> pd.DataFrame:
 
 
 def _pair(X: Data) -> Array:
-    return complete_rows(X, "Tail dependence")
+    return complete_values(X, "Tail dependence")
 
 
 def empirical_tail_dependence(X: Data, level: float | None = None) -> Array:
@@ -154,7 +154,7 @@ def kendall_plot_points(X: Data) -> pd.DataFrame:
         ``observed`` holds, sorted, the share of the other rows that lie below each row in both
         columns. ``independent`` is its mean over shuffles of one column, which keep the ties.
     """
-    ranks = top_ranks(complete_rows(X, "A Kendall plot"))
+    ranks = top_ranks(complete_values(X, "A Kendall plot"))
     n, rng = len(ranks), np.random.default_rng(0)
     shuffled = [
         np.sort(count_below(rng.permuted(ranks, axis=0))) for _ in range(min(200, 1 + 200_000 // n))
@@ -178,7 +178,7 @@ def chi_plot_points(X: Data) -> pd.DataFrame:
         it, and ``lambda`` its signed distance from the medians. Rows at the very edge are left out.
         ``limit`` is the customary band, which holds over 90% of the chi under independence.
     """
-    ranks = top_ranks(complete_rows(X, "A chi plot"))
+    ranks = top_ranks(complete_values(X, "A chi plot"))
     others = len(ranks) - 1
     margins = (ranks - 1) / others
     inner = (np.abs(margins - 0.5) < 0.5 - 1.5 / others).all(axis=1)

@@ -1,6 +1,7 @@
 """Tests of whether a copula fits, by parametric bootstrap."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any
 
@@ -11,6 +12,7 @@ from sklearn.frozen import FrozenEstimator
 
 from skcopula._interface.arguments import check_count
 from skcopula._interface.types import Array, Data, Seed
+from skcopula._record.memory import DatedRows, Memory
 from skcopula._running.parallel import run_tasks, with_progress
 from skcopula._running.seeds import as_generator, spawn_seeds
 from skcopula.copulas import CopulaSelector, RotatedCopula
@@ -43,7 +45,7 @@ def gof_test(
     For a bivariate copula the statistic sums, over the rows, the squared difference between the
     empirical copula and the one fitted to the ranks. For a vine or an elliptical copula it measures
     the dependence that Rosenblatt's transform leaves between the columns. Each bootstrap sample
-    gets the ties of the data and is fitted anew.
+    gets the ties of the data, and the memory of dated rows, and is fitted anew.
 
     Parameters
     ----------
@@ -51,7 +53,7 @@ def gof_test(
         It gives the families, rotations, trees and method; one that is not fitted is first fitted
         to `U`. Wrap it in `sklearn.frozen.FrozenEstimator` to test its parameters as they are.
     U : array or DataFrame of shape (n, n_features)
-        Probabilities, from independent rows. Rows with gaps are left out.
+        Probabilities. Rows with gaps are left out.
     n_bootstrap : int, default=1000
     random_state : int, Generator or RandomState, optional
     widths : array of shape (n, n_features), optional
@@ -91,9 +93,14 @@ def gof_test(
             "gof_test tests a parametric family, but the selector chose the nonparametric copula. "
             "Compare it with a family by vuong_test, or by held-out scores."
         )
-    rows = rows_to_fit(read_probabilities(U, model), widths)
+    table = read_probabilities(U, model)
+    rows = rows_to_fit(table, widths)
     values = _rankable(rows, fitted, frozen, rng)
     bootstrap, observed = Bootstrap.of(values, fitted, None if frozen else model.method)
+    if dated := DatedRows.of(table, rows.index):
+        u, v = rankdata(values, axis=0).T / (len(values) + 1)
+        levels = np.column_stack([u, bootstrap.fit.copula.conditional_cdf(u, v, 0).value])
+        bootstrap = replace(bootstrap, dated=dated, memories=dated.memories(levels))
     seeds = spawn_seeds(rng, count)
     batches = [seeds[start : start + _BATCH] for start in range(0, count, _BATCH)]
     replicates = chain.from_iterable(run_tasks(bootstrap.replicates, batches, n_jobs))
@@ -112,6 +119,8 @@ class Bootstrap:
     ranks: Array
     lower: Array
     upper: Array
+    dated: DatedRows = field(default_factory=DatedRows)
+    memories: Sequence[Memory] = ()  # of the first column, and of the second given the first
 
     @classmethod
     def of(cls, values: Array, copula: Copula, method: str | None) -> tuple["Bootstrap", float]:
@@ -125,8 +134,10 @@ class Bootstrap:
         elif method == "itau":
             fit = TauInversion(sample).fit(copula.family, copula.rotation)
         order = np.argsort(values, axis=0)
-        ordered = (np.take_along_axis(x, order, 0) for x in (ranks, sample.lower, sample.upper))
-        return cls(fit, method, *ordered), _distance(ranks, fit.copula)
+        tops, lower, upper = (
+            np.take_along_axis(x, order, 0) for x in (ranks, sample.lower, sample.upper)
+        )
+        return cls(fit, method, tops, lower, upper), _distance(ranks, fit.copula)
 
     def replicates(self, seeds: list[int]) -> list[float]:
         """Return the statistic of one sample for each seed."""
@@ -134,7 +145,11 @@ class Bootstrap:
 
     def _replicate(self, rng: np.random.Generator) -> float:
         copula, n = self.fit.copula, len(self.ranks)
-        draws = copula.sample(n, rng)
+        if self.memories:
+            draws = self.dated.uniforms(self.memories, rng)
+            draws[:, 1] = copula.conditional_ppf(draws[:, 0], draws[:, 1], 0).value
+        else:
+            draws = copula.sample(n, rng)
         # In the order of the first column, the second column's values take these places.
         places = np.argsort(draws[np.argsort(draws[:, 0]), 1])
         ranks, lower, upper = (_shuffled(x, places) for x in (self.ranks, self.lower, self.upper))

@@ -7,18 +7,24 @@ from skcopula._interface.types import Array, Data
 from skcopula._record.table import Table, read_table, require_variation
 
 
-def complete_rows(X: Data, who: str, pair: bool = True) -> Array:
-    """Return the rows without gaps of two columns, or with ``pair=False`` of two or more."""
+def complete_rows(X: Data, who: str, pair: bool = True, fewest: int = 3) -> tuple[Table, Array]:
+    """Read two columns, or with ``pair=False`` two or more, and find the rows without gaps."""
     table = read_table(X)
     found = len(table.names)
     if found < 2 or (pair and found > 2):
         wanted = "two" if pair else "two or more"
         raise ValueError(f"{who} takes {wanted} columns; got {found}: {table.names}.")
-    values = table.values[~np.isnan(table.values).any(axis=1)]
-    if len(values) < 3:
-        raise ValueError(f"{who} needs at least 3 rows without a gap; got {len(values)}.")
-    require_variation(Table(values, table.columns))
-    return values
+    rows = np.flatnonzero(~np.isnan(table.values).any(axis=1))
+    if len(rows) < fewest:
+        raise ValueError(f"{who} needs at least {fewest} rows without a gap; got {len(rows)}.")
+    require_variation(Table(table.values[rows], table.columns))
+    return table, rows
+
+
+def complete_values(X: Data, who: str, pair: bool = True) -> Array:
+    """Return the values of `complete_rows`."""
+    table, rows = complete_rows(X, who, pair)
+    return table.values[rows]
 
 
 def top_ranks(values: Array) -> Array:
@@ -36,3 +42,18 @@ def count_below(ranks: Array, limits: Array | None = None) -> Array:
     order = np.argsort(ranks[:, 0])
     queries, limits = (order, ranks) if limits is None else (np.argsort(limits[:, 0]), limits)
     return sweep(ranks[order, 1], queries, limits[:, 0].copy(), limits[:, 1].copy())
+
+
+def concordances(values: Array) -> Array:
+    """Return each row's mean concordance with the others. Their mean is Kendall's tau-b."""
+    n, ordered = len(values), np.sort(values, axis=0).T
+    ends = np.array(
+        [list(map(np.searchsorted, ordered, values.T, [side] * 2)) for side in ("left", "right")]
+    ).swapaxes(1, 2)
+    top = ends[1]
+    # The sign of a difference counts the rows below plus those at most as large, less one.
+    corners = sum(
+        count_below(top, np.column_stack([a, b])) for a in ends[..., 0] for b in ends[..., 1]
+    )
+    untied = np.mean(n - (ends[1] - ends[0]), axis=0)
+    return (corners - ends.sum(axis=(0, 2)) + n) / (np.sqrt(untied.prod()) or np.nan)
