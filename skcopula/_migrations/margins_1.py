@@ -89,6 +89,10 @@ def _gam(state: dict[str, Any]) -> None:
         state["term_tests_"] = []
 
 
+def _distributional_gam(state: dict[str, Any]) -> None:
+    state.update(offset=None, exposure=None, trials=None)
+
+
 BY_CLASS: dict[str, Callable[[dict[str, Any]], None]] = {
     "Margin": _margin,
     "EmpiricalCDF": _empirical,
@@ -96,4 +100,5 @@ BY_CLASS: dict[str, Callable[[dict[str, Any]], None]] = {
     "NumericTerm": _numeric_term,
     "Seasonal": _seasonal,
     "BaseGAM": _gam,
+    "DistributionalGAM": _distributional_gam,
 }

@@ -32,8 +32,8 @@ class CopulaStage:
         self.designs = designs
         self.weights = weights
         self.criterion = criterion
-        middles = [special.expit(ends).mean(axis=0) for ends in bounds]
-        covariance = np.cov(middles, aweights=weights)
+        middles = [special.expit(ends).mean(axis=0)[weights > 0] for ends in bounds]
+        covariance = np.cov(middles, aweights=weights[weights > 0])
         spearman = covariance[0, 1] / np.sqrt(covariance[0, 0] * covariance[1, 1])
         self.rough_tau = 2 / 3 * float(spearman)
 

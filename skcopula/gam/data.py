@@ -14,8 +14,10 @@ from skcopula._record.reading import read_calendar
 from skcopula._record.support import Support
 from skcopula._record.table import Table, as_frame, is_frame, read_table, read_weights
 from skcopula._running.memory import check_size
-from skcopula.distributions import Distribution
+from skcopula.distributions import OrderedLogit
+from skcopula.gam.classes import read_discrete
 from skcopula.gam.pairing import in_rows_of
+from skcopula.gam.row_model import RowModel
 from skcopula.smoothing import find_dates, find_numbers, read_beside
 
 
@@ -61,7 +63,7 @@ def _check_array(X: Data) -> Array:
 
 def read_responses(
     Y: Data,
-    count: int,
+    discrete: Sequence[bool],
     frame: pd.DataFrame,
     who: str,
     fitted: Sequence[str] = (),
@@ -69,14 +71,13 @@ def read_responses(
 ) -> list[Table]:
     """Return a one-column table for each response, in the rows of the covariates.
 
-    Those of an array are named y, or y0 and y1. A fitted model gives its names and supports.
+    Those of an array are named y, or y0 and y1. A `discrete` one may hold classes, and keeps its
+    type. A fitted model gives its names and supports.
     """
     if Y is None:
         raise ValueError(f"{who} requires y to be passed, but the target y is None.")
-    if not is_frame(Y):
-        Y = np.asanyarray(Y)
-        Y = Y[:, None] if Y.ndim == 1 else Y
-    table = read_table(Y, measured=False)
+    count = len(discrete)
+    table, typed = _as_numbers(Y, discrete, supports)
     if table.values.shape[1] != count:
         raise ValueError(
             f"{who} needs {count} response column{'s' * (count > 1)}; got {table.values.shape[1]}."
@@ -89,7 +90,30 @@ def read_responses(
     table = in_rows_of(frame, read_beside(table.wrap(table.values), supports), "the response")
     if len(table.values) != len(frame):
         raise ValueError(f"X has {len(frame)} rows, but the response has {len(table.values)}.")
-    return [Table(table.values[:, [j]], pd.Index([names[j]]), table.index) for j in range(count)]
+    return [
+        Table(table.values[:, [j]], pd.Index([names[j]]), table.index, typed=typed.get(j, {}))
+        for j in range(count)
+    ]
+
+
+def _as_numbers(
+    Y: Data, discrete: Sequence[bool], supports: Sequence[Support]
+) -> tuple[Table, dict[int, dict[int, Support]]]:
+    """Return the responses as numbers, and what the type of each discrete one says of it."""
+    if isinstance(Y, pd.Categorical):
+        Y = pd.Series(Y)
+    if not is_frame(Y):
+        Y = np.asanyarray(Y)
+        Y = Y[:, None] if Y.ndim == 1 else Y
+        if any(discrete) and Y.dtype.kind in "OU":
+            Y = pd.DataFrame(Y).infer_objects()
+    typed = {}
+    if any(discrete) and is_frame(Y) and (Y := as_frame(Y).copy()).shape[1] == len(discrete):
+        for j in np.flatnonzero(discrete).tolist():
+            column = read_discrete(Y.iloc[:, j], supports[j] if supports else None)
+            Y.isetitem(j, column.values[:, 0])
+            typed[j] = column.typed
+    return read_table(Y, measured=False), typed
 
 
 def row_weights(sample_weight: Data, frame: pd.DataFrame) -> Array:
@@ -126,23 +150,41 @@ def read_censoring(frame: pd.DataFrame, column: str | int | None, kept: Array) -
     return flags == 1
 
 
-def require_support(distribution: Distribution, target: Table, kept: Array) -> None:
+def require_support(model: RowModel, target: Table, kept: Array) -> None:
     """Raise an error at the first kept value that the distribution cannot produce."""
-    values = target.values[:, 0]
-    outside = np.flatnonzero(kept & ~distribution.contains(values))
+    values, distribution = target.values[:, 0], model.distribution
+    outside = np.flatnonzero(kept & ~model.contains(values))
     if not len(outside):
         return
     value, (lower, upper) = values[outside[0]], distribution.support
-    remedy = "Correct the value, or choose another distribution."
-    if value == 0:
-        remedy = f"For a mass at zero, as of dry days, use 'zero_inflated_{distribution.name}'."
     support = f"{lower:g} to {upper:g}"
-    if distribution.discrete:
+    remedy = "Correct the value, or choose another distribution."
+    if isinstance(distribution, OrderedLogit):
+        support = ", ".join(f"{level:g}" for level in distribution.levels)
+        remedy = "The fit saw no such class; merge rare classes with their neighbours."
+    elif model.trials is not None:
+        support = f"whole numbers from 0 to {model.trials[outside[0]]:g}"
+        remedy = "It must count successes, and trials= give their greatest possible number."
+    elif distribution.discrete:
         support = "0 or 1" if upper == 1 else "0, 1, 2, ..."
+        if upper > 1 and value > 0:
+            remedy = "For a rate, give the count as the response, and name its exposure=."
+    elif value == 0:
+        remedy = f"For a mass at zero, as of dry days, use 'zero_inflated_{distribution.name}'."
     raise ValueError(
         f"The response {target.names[0]!r} is {value:g} {target.where(outside[0])}, outside the "
         f"support of the {distribution.name} distribution ({support}). {remedy}"
     )
+
+
+def standing_in(frame: pd.DataFrame, used: Array) -> pd.DataFrame:
+    """Return the covariates, with a used row in place of each of the others.
+
+    A part of a model then has a design in every row, whatever the rows that it ignores may hold.
+    """
+    if used.all() or not used.any():
+        return frame
+    return frame.iloc[np.where(used, np.arange(len(frame)), used.argmax())]
 
 
 def repeat_rows(n_rows: int, n_samples: int) -> Array:

@@ -15,10 +15,10 @@ from skcopula._numerics.parameters import Log
 from skcopula.distributions.derivatives import Derivatives
 from skcopula.families import Copula, Family, Observations, Probability, interval_loglik
 from skcopula.gam.response import Bounds
+from skcopula.gam.row_model import Predictors
 from skcopula.smoothing import Rows, collapse
 
 Rotation = int | tuple[int, int]
-Predictors = Array | Sequence[Array]
 
 # Kendall's tau may need a quadrature for each row, so it is found for so many rows at a time.
 _TAU_ROWS = 256

@@ -1,29 +1,19 @@
 """Regression for every parameter of a distribution."""
 
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import RegressorTags, Tags
+from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skcopula._interface.summary import Summary
-from skcopula._interface.types import Array, Data, Seed
+from skcopula._interface.types import Array, Data
 from skcopula._record.calendar import Calendar
-from skcopula._record.support import read_support
-from skcopula._record.table import Table, is_frame, require_variation
-from skcopula._running.seeds import as_generator
-from skcopula.distributions import Distribution, get_distribution
-from skcopula.gam.base import BaseGAM
-from skcopula.gam.data import (
-    calendar_of,
-    read_censoring,
-    read_responses,
-    repeat_rows,
-    require_support,
-    row_weights,
-)
+from skcopula._record.table import Table, require_variation
+from skcopula.gam.classes import fitted_support
+from skcopula.gam.data import calendar_of, read_responses, row_weights, standing_in
+from skcopula.gam.distributional_predictions import ResponsePredictions
 from skcopula.gam.predictors import (
     fit_terms,
     linear_predictors,
@@ -31,18 +21,22 @@ from skcopula.gam.predictors import (
     read_terms,
     rows_with_covariates,
 )
-from skcopula.gam.response import Response, draw_between
+from skcopula.gam.response import Response
+from skcopula.gam.row_model import find_distribution, free_parameters
 from skcopula.gam.shapes import warn_on_bound, with_shape_prior
-from skcopula.smoothing import Design, Smoothing, to_values
+from skcopula.smoothing import Design, Smoothing
 
 
-class DistributionalGAM(BaseGAM):
+class DistributionalGAM(ResponsePredictions):
     """A distribution whose parameters are additive functions of covariates.
 
     Parameters
     ----------
     distribution : str, default="normal"
-        Such as ``"gamma"``, ``"gev"``, ``"bernoulli"`` or ``"zero_inflated_gamma"``.
+        For measurements, such as ``"gamma"`` or ``"gev"``; with a mass at zero, such as
+        ``"zero_inflated_gamma"`` or ``"tweedie"``; for counts, ``"poisson"``,
+        ``"negative_binomial"``, their ``"zero_inflated_"`` forms and ``"binomial"``; and for
+        classes, ``"bernoulli"`` and ``"ordinal"``.
     terms : dict, optional
         A list of terms for each parameter that varies, such as
         ``{"mu": [Smooth("year")], "sigma": [Seasonal()]}``. The others are constant. A bare list
@@ -53,6 +47,14 @@ class DistributionalGAM(BaseGAM):
     censored : str or int, optional
         A column of ``X`` that is true where the real value is only known to exceed ``y``. Only
         fitting, scoring and residuals need it.
+    offset : str or int, optional
+        A column of ``X`` that is added to the first parameter's predictor, on the link's scale.
+    exposure : str or int, optional
+        A column of ``X`` that multiplies the mean, such as the hours or the area of a count. It is
+        an offset of its logarithm.
+    trials : int or str, optional
+        For ``"binomial"``: the number of trials, or the name of the column of ``X`` that has each
+        row's. The default is 1.
 
     Attributes
     ----------
@@ -71,6 +73,8 @@ class DistributionalGAM(BaseGAM):
         That of the rows that were used.
     supports_ : list of Support
         What the record shows of each response. Draws follow the distribution that was named.
+    classes_ : ndarray
+        The classes of a binary or ordinal response, in the order of `predict_proba`.
     converged_ : bool
 
     See Also
@@ -97,11 +101,17 @@ class DistributionalGAM(BaseGAM):
         terms: Any = None,
         smoothing: Smoothing = "reml",
         censored: str | int | None = None,
+        offset: str | int | None = None,
+        exposure: str | int | None = None,
+        trials: int | str | None = None,
     ):
         self.distribution = distribution
         self.terms = terms
         self.smoothing = smoothing
         self.censored = censored
+        self.offset = offset
+        self.exposure = exposure
+        self.trials = trials
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Maximise the penalised likelihood, leaving out rows with a gap.
@@ -120,158 +130,17 @@ class DistributionalGAM(BaseGAM):
         self
         """
         frame = self._begin(X)
-        (target,) = read_responses(y, 1, frame, type(self).__name__)
+        (target,) = read_responses(y, [self._is_discrete], frame, type(self).__name__)
         weights = row_weights(sample_weight, frame)
-        kept = self._complete_rows(frame, target) & (weights > 0)
+        kept = self._complete_rows(frame, target, weights)
         calendar = calendar_of(frame, [target], kept)
-        response, designs = self._set_up(frame, target, weights, kept, calendar)
+        response, designs = self._set_up(frame, target, weights, kept, kept, calendar)
         fit = response.fit(designs, weights[kept], self.smoothing)
         self._store(fit, fit.smoothing, fit.loglik, weights[kept], frame[kept])
         self._warn_unless_converged()
         eta = linear_predictors(designs, fit.coef, self.n_obs_)
-        warn_on_bound(self._distribution, eta, self.response_name_)
+        warn_on_bound(response.model.parameters, eta, self.response_name_)
         return self
-
-    def predict(self, X: Data) -> Array:
-        """Return the mean of the response in each row.
-
-        Parameters
-        ----------
-        X : DataFrame or array of shape (n_rows, n_covariates)
-
-        Returns
-        -------
-        ndarray of shape (n_rows,)
-        """
-        return self._mean(self._eta(self._read(X)))
-
-    def predict_mean(self, X: Data, level: float = 0.95) -> pd.DataFrame:
-        """Return the mean of the response in each row, with its interval.
-
-        Parameters
-        ----------
-        X : DataFrame or array of shape (n_rows, n_covariates)
-        level : float, default=0.95
-            The probability of the pointwise interval.
-
-        Returns
-        -------
-        DataFrame of shape (n_rows, 3)
-            The columns ``mean``, ``lower`` and ``upper``.
-        """
-        return self._band(X, "mean", self._mean, level)
-
-    def predict_params(self, X: Data, level: float | None = None) -> pd.DataFrame:
-        """Return the distribution's parameters in each row.
-
-        Parameters
-        ----------
-        X : DataFrame or array of shape (n_rows, n_covariates)
-        level : float, optional
-            Adds the columns ``NAME_lower`` and ``NAME_upper``, for a pointwise interval of this
-            probability.
-
-        Returns
-        -------
-        DataFrame with n_rows rows
-            A column for each parameter.
-        """
-        frame = self._read(X)
-        quantities = {name: partial(self._value, k) for k, name in enumerate(self.terms_)}
-        return self._tabulate(frame, quantities, level)
-
-    def predict_quantiles(self, X: Data, quantiles: Any = (0.05, 0.5, 0.95)) -> pd.DataFrame:
-        """Return quantiles of the response, with a column for each probability.
-
-        Parameters
-        ----------
-        X : DataFrame or array of shape (n_rows, n_covariates)
-        quantiles : float or sequence of float, default=(0.05, 0.5, 0.95)
-
-        Returns
-        -------
-        DataFrame of shape (n_rows, n_quantiles)
-        """
-        frame = self._read(X)
-        levels = np.atleast_1d(np.asarray(quantiles, dtype=float))
-        if levels.ndim != 1 or not ((levels >= 0) & (levels <= 1)).all():
-            raise ValueError(f"quantiles must be probabilities from 0 to 1; got {quantiles!r}.")
-        values = self._distribution.ppf(levels[:, None], *self._values(self._eta(frame)))
-        return pd.DataFrame(values.T, index=frame.index, columns=levels)
-
-    def cdf(self, X: Data, y: Data) -> Array:
-        """Return P(Y ≤ y) in each row.
-
-        Parameters
-        ----------
-        X : DataFrame or array of shape (n_rows, n_covariates)
-        y : Series or array of shape (n_rows,)
-
-        Returns
-        -------
-        ndarray of shape (n_rows,)
-        """
-        frame = self._read(X)
-        target = self._target(frame, y)
-        return self._distribution.cdf(target.values[:, 0], *self._values(self._eta(frame)))
-
-    def score_samples(self, X: Data, y: Data) -> Array:
-        """Return each row's log-density, or log-probability if dry or censored; NaN at a gap.
-
-        Parameters
-        ----------
-        X : DataFrame or array of shape (n_rows, n_covariates)
-        y : Series or array of shape (n_rows,)
-
-        Returns
-        -------
-        ndarray of shape (n_rows,)
-        """
-        response, eta = self._observed(X, y)
-        return response.loglik(eta)
-
-    def quantile_residuals(self, X: Data, y: Data, random_state: Seed = None) -> Data:
-        """Return the normal score of each value's probability: standard normal if the model holds.
-
-        A dry day or a censored value is drawn from its interval of probabilities.
-
-        Parameters
-        ----------
-        X : DataFrame or array of shape (n_rows, n_covariates)
-        y : Series or array of shape (n_rows,)
-        random_state : int, Generator or RandomState, optional
-
-        Returns
-        -------
-        Series or ndarray of shape (n_rows,)
-        """
-        response, eta = self._observed(X, y)
-        bounds = response.bounds(response.logit(eta))
-        scores = draw_between(bounds, as_generator(random_state)).normal_score
-        return self._labelled(X, scores, self._read(X).index)
-
-    def sample(self, X: Data, n_samples: int = 1, *, random_state: Seed = None) -> Data:
-        """Draw responses for the rows of ``X``.
-
-        Parameters
-        ----------
-        X : DataFrame or array of shape (n_rows, n_covariates)
-        n_samples : int, default=1
-            The number of draws for each row.
-        random_state : int, Generator or RandomState, optional
-
-        Returns
-        -------
-        Series or ndarray of shape (n_samples * n_rows,)
-            One draw for every row, then the next draw for every row, and so on.
-        """
-        frame = self._read(X)
-        rows = repeat_rows(len(frame), n_samples)
-        eta = self._eta(frame)[:, rows]
-        gaps = np.isnan(eta).any(axis=0)
-        values = self._values(np.nan_to_num(eta))
-        draws = self._distribution.sample(as_generator(random_state), len(rows), *values)
-        return self._labelled(X, np.where(gaps, np.nan, draws), frame.index[rows])
 
     def summary(self) -> Summary:
         """Return the fit's criteria, each term's degrees of freedom, and the plain coefficients.
@@ -287,69 +156,75 @@ class DistributionalGAM(BaseGAM):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.estimator_type = "regressor"
-        # The score is a log-likelihood, not R².
-        tags.regressor_tags = RegressorTags(poor_score=True)
+        # scikit-learn's scorers take classes to be sorted by name, which ordinal ones are not. The
+        # score is a log-likelihood in either case.
+        if self._is_binary():
+            tags.estimator_type = "classifier"
+            tags.classifier_tags = ClassifierTags(poor_score=True, multi_class=False)
+        else:
+            tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags(poor_score=True)
         return tags
 
     @property
-    def _distribution(self) -> Distribution:
-        return get_distribution(self.distribution_)
+    def _title(self) -> str:
+        settings = {"offset": self.offset, "exposure": self.exposure, "trials": self.trials}
+        notes = [f", {name}={value!r}" for name, value in settings.items() if value is not None]
+        return f"{self.response_name_}: {self.distribution_} distribution{''.join(notes)}"
 
     @property
-    def _title(self) -> str:
-        return f"{self.response_name_}: {self.distribution_} distribution"
+    def _is_discrete(self) -> bool:
+        return find_distribution(self.distribution).discrete
 
-    def _values(self, eta: Array) -> list[Array]:
-        return to_values(self._distribution.parameters, eta)
+    @property
+    def _setting_columns(self) -> list[str | int]:
+        """The columns of ``X`` that the model uses without a term."""
+        trials = self.trials if isinstance(self.trials, str) else None
+        return [c for c in (self.censored, self.offset, self.exposure, trials) if c is not None]
 
-    def _value(self, position: int, eta: Array) -> Array:
-        return self._values(eta)[position]
+    def _read_settings(self, frame: pd.DataFrame, target: Table, rows: Array) -> None:
+        """Settle the distribution, the support and the list of terms, for the rows to be fitted."""
+        self.response_name_, values = target.names[0], target.values[rows, 0]
+        distribution = find_distribution(self.distribution)
+        if distribution.name == "ordinal" and len(levels := np.unique(values)) > 1:
+            distribution = find_distribution("ordinal", levels.tolist())
+        self.distribution_ = distribution.name
+        self.supports_ = [fitted_support(distribution, target, rows)]
+        what = f"the {distribution.name} distribution"
+        self.terms_ = read_terms(self.terms, free_parameters(distribution), what, frame)
 
-    def _mean(self, eta: Array) -> Array:
-        return self._distribution.mean(*self._values(eta))
-
-    def _labelled(self, X: Data, values: Array, index: pd.Index) -> Data:
-        return pd.Series(values, index=index, name=self.response_name_) if is_frame(X) else values
-
-    def _target(self, frame: pd.DataFrame, y: Data) -> Table:
-        return read_responses(y, 1, frame, type(self).__name__, supports=self.supports_)[0]
-
-    def _observed(self, X: Data, y: Data) -> tuple[Response, Array]:
-        frame = self._read(X)
-        target = self._target(frame, y)
-        return self._response(frame, target), self._eta(frame)
-
-    def _response(self, frame: pd.DataFrame, target: Table, kept: Array | bool = True) -> Response:
-        """Return the response, after checking the kept rows."""
-        kept = kept & ~np.isnan(target.values[:, 0])
-        censored = read_censoring(frame, self.censored, kept)
-        require_support(self._distribution, target, kept)
-        return Response(self._distribution, target.values[:, 0], censored)
-
-    def _complete_rows(self, frame: pd.DataFrame, target: Table) -> Array:
-        """Read the settings, and tell which rows have a response and all covariates."""
-        distribution = get_distribution(self.distribution)
-        self.distribution_, self.response_name_ = distribution.name, target.names[0]
-        self.terms_ = read_terms(
-            self.terms, distribution.parameters, f"the {distribution.name} distribution", frame
-        )
+    def _complete_rows(self, frame: pd.DataFrame, target: Table, weights: Array) -> Array:
+        """Read the settings, and tell which rows have a weight, a response and all covariates."""
+        rows = ~np.isnan(target.values[:, 0]) & (weights > 0)
+        self._read_settings(frame, target, rows)
         require_variation(target)
-        return rows_with_covariates(self.terms_, frame) & ~np.isnan(target.values[:, 0])
+        rows &= ~np.isnan(self._row_model(frame).gaps)
+        return rows & rows_with_covariates(self.terms_, frame)
 
     def _set_up(
-        self, frame: pd.DataFrame, target: Table, weights: Array, kept: Array, calendar: Calendar
+        self,
+        frame: pd.DataFrame,
+        target: Table,
+        weights: Array,
+        own: Array,
+        kept: Array,
+        calendar: Calendar,
     ) -> tuple[Response, list[Design]]:
-        """Fit the bases to the kept rows, and return those rows' response and designs."""
-        response, frame = self._response(frame, target, kept).take(kept), frame[kept]
-        self.terms_ = fit_terms(self.terms_, frame, weights[kept], calendar)
-        self.calendar_, self.supports_ = calendar, [read_support(response.y, self.response_name_)]
-        # Bernoulli rows are all masses, and any other distribution needs values to find its spread.
-        exact = ~(response.from_zero | response.to_one)
-        values = response.y if self._distribution.discrete else response.y[exact]
+        """Fit the bases to this response's `own` rows; return it and its designs in the `kept`."""
+        if (own != ~np.isnan(target.values[:, 0])).any():
+            self._read_settings(frame, target, own)
+        response = self._response(frame, target, own).take(kept)
+        self.calendar_ = calendar
+        self.terms_ = fit_terms(self.terms_, frame[own], weights[own], calendar)
+        # Discrete rows are all masses, and any other distribution needs values to find its spread.
+        exact = self._is_discrete | ~(response.from_zero | response.to_one)
+        values = response.y[exact & response.present]
         if not len(values) or np.ptp(values) == 0:
             raise ValueError(
                 f"The response {self.response_name_!r} needs at least 2 different values in the "
                 "complete rows, besides dry and censored ones. Use more data."
             )
-        return response, with_shape_prior(self._distribution, make_designs(self.terms_, frame))
+        return response, self._designs(frame[kept], response)
+
+    def _designs(self, frame: pd.DataFrame, response: Response) -> list[Design]:
+        designs = make_designs(self.terms_, standing_in(frame, response.present))
+        return with_shape_prior(response.model.parameters, designs)

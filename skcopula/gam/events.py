@@ -2,18 +2,22 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from skcopula._interface.arguments import column_position
 from skcopula._interface.types import Array
-from skcopula.distributions import Distribution
+from skcopula._record.support import Support
 from skcopula.families.probability import TINY, Probability
 from skcopula.families.rotation import inside
+from skcopula.gam.classes import as_level
 from skcopula.gam.dependence import Dependence, observe
-from skcopula.gam.response import CERTAIN, Bounds, Response, cdf_logit, draw_between
-from skcopula.smoothing import to_values
+from skcopula.gam.response import CERTAIN, Bounds, Response, draw_between
+from skcopula.gam.row_model import RowModel
+
+Conditions = dict[int, Any]
 
 _ANYWHERE = (None, None)
 
@@ -22,7 +26,7 @@ class RowMargin(NamedTuple):
     """One response's distribution, with its predictors in each row."""
 
     name: str
-    distribution: Distribution
+    model: RowModel
     eta: Array
 
     def bounds(self, condition: Any = _ANYWHERE) -> Bounds:
@@ -63,22 +67,40 @@ class RowMargin(NamedTuple):
     def quantile(self, p: Array, rows: Array) -> Array:
         """Return quantiles in these rows, NaN where a covariate is missing."""
         eta = self.eta[:, rows]
-        values = to_values(self.distribution.parameters, eta)
-        return self.distribution.ppf(inside(p), *values) + 0 * eta.sum(axis=0)
+        values = self.model.take(rows).values(eta)
+        return self.model.distribution.ppf(inside(p), *values) + 0 * eta.sum(axis=0)
 
     def _logit(self, y: Array) -> Array:
-        logit = cdf_logit(self.distribution, y, self.eta)
-        return np.where(np.isinf(y), np.sign(y) * CERTAIN + 0 * self.eta.sum(axis=0), logit)
+        logit = np.where(np.isinf(y), np.sign(y) * CERTAIN, self.model.logit(y, self.eta))
+        return logit + 0 * self.eta.sum(axis=0) + self.model.gaps
 
     def _value_bounds(self, y: Array) -> Bounds:
-        impossible = y[~(self.distribution.contains(y) | np.isnan(y))]
+        impossible = y[~(self.model.contains(y) | np.isnan(y))]
         if len(impossible):
             raise ValueError(
-                f"{self.name} = {impossible[0]:g} is impossible under the {self.distribution.name} "
-                "distribution. Give a value inside its support, or a range (low, high)."
+                f"{self.name} = {impossible[0]:g} is impossible under the "
+                f"{self.model.distribution.name} distribution. Give a value inside its support, or "
+                "a range (low, high)."
             )
-        response = Response(self.distribution, y)
-        return response.bounds(response.logit(self.eta))
+        return Response(self.model, y).bounds(self.eta)
+
+
+def read_conditions(
+    event: Any, argument: str, names: list[str], supports: Sequence[Support]
+) -> Conditions:
+    """Return an event's conditions under the positions of their responses, classes as numbers."""
+    if not isinstance(event, Mapping | None):
+        raise ValueError(
+            f"{argument} must be a dict whose keys are the responses {names} or their "
+            f"positions, and whose values are numbers or (low, high) tuples; got {event!r}."
+        )
+    conditions = {}
+    for key, condition in (event or {}).items():
+        j = column_position(key, names, argument)
+        read = partial(as_level, support=supports[j], name=names[j])
+        is_range = isinstance(condition, tuple)
+        conditions[j] = tuple(map(read, condition)) if is_range else read(condition)
+    return conditions
 
 
 @dataclass(frozen=True)
@@ -89,9 +111,8 @@ class RowDistribution:
     dependence: Dependence
     eta: Array
 
-    def probability(self, event: Any, given: Any) -> Array:
+    def probability(self, asked: Conditions, known: Conditions) -> Array:
         """Return the probability of one dict of conditions, given another."""
-        asked, known = self._conditions(event, "event"), self._conditions(given, "given")
         return self._ratio(
             [margin.bounds(asked.get(j, _ANYWHERE)) for j, margin in enumerate(self.margins)],
             [margin.given(known.get(j, _ANYWHERE)) for j, margin in enumerate(self.margins)],
@@ -104,11 +125,11 @@ class RowDistribution:
             Probability.of(inside(self._ratio([anywhere, (anywhere[0], end)], [first, anywhere])))
             for end in second
         )
-        return lower.logit, upper.logit
+        alone = np.isnan(first[0])
+        return np.where(alone, second[0], lower.logit), np.where(alone, second[1], upper.logit)
 
-    def sample(self, rows: Array, given: Any, rng: np.random.Generator) -> list[Array]:
+    def sample(self, rows: Array, conditions: Conditions, rng: np.random.Generator) -> list[Array]:
         """Draw both responses in these rows, one of them perhaps held to a value or a range."""
-        conditions = self._conditions(given, "given")
         if len(conditions) > 1:
             raise ValueError("given may hold only one of the two responses; the other is drawn.")
         known, condition = next(iter(conditions.items()), (0, _ANYWHERE))
@@ -120,16 +141,6 @@ class RowDistribution:
         first = held.in_rows(condition)[rows] if exact else held.quantile(u.value, rows)
         second = free.quantile(v, rows)
         return [second, first] if known else [first, second]
-
-    def _conditions(self, event: Any, argument: str) -> dict[int, Any]:
-        """Return an event's conditions under the positions of their responses."""
-        names = [margin.name for margin in self.margins]
-        if not isinstance(event, Mapping | None):
-            raise ValueError(
-                f"{argument} must be a dict whose keys are the responses {names} or their "
-                f"positions, and whose values are numbers or (low, high) tuples; got {event!r}."
-            )
-        return {column_position(key, names, argument): v for key, v in (event or {}).items()}
 
     def _ratio(self, event: Sequence[Bounds], given: Sequence[Bounds]) -> Array:
         """Return the probability of one rectangle given another, whose sides may be points."""

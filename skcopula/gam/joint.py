@@ -9,13 +9,13 @@ import numpy as np
 from skcopula._interface.types import Array
 from skcopula.families import Family
 from skcopula.gam.copula_start import CopulaStage
-from skcopula.gam.dependence import Dependence, Rotation, observe
+from skcopula.gam.dependence import Dependence, Rotation
+from skcopula.gam.joint_likelihood import JointLikelihood
 from skcopula.gam.predictors import linear_predictors
 from skcopula.gam.response import Bounds, Response
 from skcopula.smoothing import (
     Design,
     PenalizedFit,
-    Rows,
     Smoothing,
     fit_penalized,
     fixed_smoothing,
@@ -72,7 +72,8 @@ def fit_jointly(
     )
     dependence, coef, smoothing = Dependence(family, rotation or 0), np.empty(0), np.empty(0)
     if family.parameters:
-        stage = CopulaStage(bounds, copula.frozen(), weights, criterion)
+        both = responses[0].present & responses[1].present
+        stage = CopulaStage(bounds, copula.frozen(), weights * both, criterion)
         dependence, first = stage.best(family, rotation)
         coef, smoothing = first.coef, first.smoothing
     parts, coefs = [copula, *margins], [coef, *(fit.coef for fit in fits)]
@@ -99,11 +100,11 @@ def _fit_margin(
         fit = response.fit(part.designs, weights, part.smoothing)
         part = Part(part.designs, fit.smoothing)
     eta = linear_predictors(part.designs, fit.coef, len(weights))
-    return part, fit, response.bounds(response.logit(eta))
+    return part, fit, response.bounds(eta)
 
 
 def _climb(
-    likelihood: "JointLikelihood",
+    likelihood: JointLikelihood,
     parts: Sequence[Part],
     start: Array,
     smoothing: Array,
@@ -124,49 +125,3 @@ def _climb(
     if len(smoothing) and (after < _RUNAWAY * before or not fit.converged):
         return climb(smoothing=smoothing)
     return fit
-
-
-class JointLikelihood:
-    """A likelihood for the fitter, in the predictors of the copula and then of each margin.
-
-    A margin enters the copula only through one logit in each row. So the copula is differentiated
-    in those two logits and its own predictors, and the chain rule does the rest.
-    """
-
-    def __init__(self, dependence: Dependence, responses: Sequence[Response]):
-        self.dependence = dependence
-        self.responses = responses
-        sizes = [len(response.distribution.parameters) for response in responses]
-        self.parameters = [
-            *dependence.family.parameters,
-            *(p for response in responses for p in response.distribution.parameters),
-        ]
-        self.own, *self.margins = spans([len(dependence.family.parameters), *sizes])
-
-    def __call__(self, eta: Array, rows: Rows) -> tuple[Array, Array, Array]:
-        """Return the log-likelihood of these rows, with its derivatives in the predictors."""
-        size = self.own.stop
-        pairs = list(zip(self.responses, self.margins, strict=True))
-        logits = [response.logit(eta[span], rows) for response, span in pairs]
-
-        def copula_loglik(*point: Array) -> Array:
-            bounds = [
-                r.bounds(logit, rows) for r, logit in zip(self.responses, point[size:], strict=True)
-            ]
-            return self.dependence.loglik(observe(bounds), point[:size])
-
-        loglik = copula_loglik(*eta[self.own], *logits)
-        outer, outer_bend = self.dependence.differentiate(copula_loglik, eta[self.own], *logits)
-        inner = [response.logit_derivatives(eta[span], rows) for response, span in pairs]
-
-        # Each predictor acts through one of the copula's arguments, at the rate `slope`.
-        argument = [*range(size), *(size + j for j in (0, 1) for _ in inner[j][0])]
-        slope = np.concatenate([np.ones_like(eta[self.own]), inner[0][0], inner[1][0]])
-        gradient = outer[argument] * slope
-        hessian = outer_bend[np.ix_(argument, argument)] * slope * slope[:, None]
-        for j, (response, span) in enumerate(pairs):
-            values, first, second = response(eta[span], rows)
-            loglik += values
-            gradient[span] += first
-            hessian[span, span] += second + outer[size + j] * inner[j][1]
-        return loglik, gradient, hessian

@@ -1,4 +1,4 @@
-"""One response under its distribution, with its point masses and censored values.
+"""One response under its distribution, with its point masses, censored values and gaps.
 
 Probabilities travel as logits, which keep full precision in both tails.
 """
@@ -10,10 +10,9 @@ import numpy as np
 
 from skcopula._interface.types import Array
 from skcopula._numerics.differences import finite_differences
-from skcopula._numerics.parameters import Identity
-from skcopula.distributions import Distribution
 from skcopula.distributions.derivatives import Derivatives
-from skcopula.families.probability import TINY, Probability
+from skcopula.families.probability import Probability
+from skcopula.gam.row_model import Predictors, RowModel
 from skcopula.smoothing import (
     Design,
     DistributionLikelihood,
@@ -23,21 +22,12 @@ from skcopula.smoothing import (
     constant_start,
     fit_penalized,
     max_steps,
-    to_values,
 )
 
 CERTAIN = 700.0  # the logit that stands for a probability of 1
+_NARROWEST = 1e-12  # the width, in logits, of a count so far out that both its ends round alike
 
 Bounds = tuple[Array, Array]
-
-
-def cdf_logit(distribution: Distribution, y: Array, eta: Array | Sequence[Array]) -> Array:
-    """Return the logit of P(Y ≤ y)."""
-    values = to_values(distribution.parameters, eta)
-    below = distribution.cdf(y, *values)
-    above, high = 1 - below, np.flatnonzero(below > 0.95)
-    above[high] = distribution.sf(y[high], *(value[high] for value in values))
-    return np.log(np.maximum(below, TINY) / np.maximum(above, TINY))
 
 
 def draw_between(bounds: Bounds, rng: np.random.Generator) -> Probability:
@@ -51,79 +41,94 @@ def draw_between(bounds: Bounds, rng: np.random.Generator) -> Probability:
 
 
 class Response:
-    """Observed values, as a likelihood for the fitter and as probabilities for a copula.
+    """Observed values, as a likelihood for the fitter and as spans of probabilities for a copula.
 
-    Each row comes down to one probability p. A plain value lies at p, a dry day spans (0, p), and
-    a censored value or a Bernoulli success spans (p, 1).
+    A plain value lies at one probability p. A dry day spans (0, p), and a censored value or the
+    highest class spans (p, 1). Any other count or class is `inner`, with two ends that can move.
     """
 
-    def __init__(self, distribution: Distribution, y: Array, censored: Array | bool = False):
-        self.distribution = distribution
-        self.y = y
-        self.censored = np.broadcast_to(censored, y.shape)
-        lowest, highest = distribution.support
-        at_top = distribution.has_mass & (y == highest)
-        self.to_one = self.censored | at_top
-        self.from_zero = distribution.has_mass & (y == lowest) & ~self.censored
-        self.threshold = np.where(at_top, np.nextafter(highest, lowest), y)
-        self.density = DistributionLikelihood(distribution, y)
+    def __init__(self, model: RowModel, y: Array, censored: Array | bool = False):
+        self.model, self.y = model, y
+        self.present = ~np.isnan(y)
+        self.censored = self.present & censored
+        distribution = model.distribution
+        self.at_top = distribution.has_mass & (y == model.highest)
+        self.to_one = self.censored | self.at_top
+        self.from_zero = distribution.has_mass & (y == distribution.support[0]) & ~self.censored
+        self.inner = distribution.discrete & self.present & ~(self.from_zero | self.to_one)
+        self.density = DistributionLikelihood(distribution, y, model.known)
 
     def take(self, rows: Rows) -> Self:
         """Return some of the rows."""
-        return type(self)(self.distribution, self.y[rows], self.censored[rows])
+        return type(self)(self.model.take(rows), self.y[rows], self.censored[rows])
+
+    def start(self, designs: Sequence[Design], weights: Array) -> Array:
+        """Return coefficients that give rough constant parameters."""
+        rows = self.present
+        values = self.model.take(rows).start(self.y[rows], weights[rows])
+        return constant_start(self.model.parameters, values, designs)
 
     def fit(self, designs: Sequence[Design], weights: Array, smoothing: Smoothing) -> PenalizedFit:
         """Fit this response alone."""
-        parameters = self.distribution.parameters
-        start = constant_start(parameters, self.distribution.start(self.y, weights), designs)
         return fit_penalized(
             self,
             designs,
-            start,
-            weights=weights,
+            self.start(designs, weights),
+            weights=weights * self.present,
             smoothing=smoothing,
-            max_step=max_steps(parameters),
+            max_step=max_steps(self.model.parameters),
         )
 
     def __call__(self, eta: Array, rows: Rows) -> tuple[Array, Array, Array]:
         """Return the log-likelihood of these rows, with its derivatives in the predictors."""
-        loglik, gradient, hessian = self.density(eta, rows)
-        cut = self.censored[rows]
+        model, cut = self.model.take(rows), self.censored[rows]
+        loglik, gradient, hessian = self.density(model.shifted(eta), rows)
         if cut.any():
-            y, at = self.y[rows][cut], eta[:, cut]
-            loglik[cut] = self._log_survival(y, *at)
+            part, at = self.take(rows).take(cut), eta[:, cut]
+            loglik[cut] = part._log_survival(*at)
             gradient[:, cut], hessian[:, :, cut] = finite_differences(
-                lambda *moved: self._log_survival(y, *moved), list(at), self._scales(at)
+                part._log_survival, list(at), part.model.scales(at)
             )
         return loglik, gradient, hessian
 
     def loglik(self, eta: Array) -> Array:
-        """Return the log-likelihood of every row."""
-        loglik = self.distribution.logpdf(self.y, *to_values(self.distribution.parameters, eta))
-        loglik[self.censored] = self._log_survival(self.y[self.censored], *eta[:, self.censored])
-        return np.where(np.isnan(self.y), np.nan, loglik)
+        """Return the log-likelihood of every row; NaN at a gap."""
+        loglik = self.model.distribution.logpdf(self.y, *self.model.values(eta))
+        if (cut := self.censored).any():
+            loglik[cut] = self.take(cut)._log_survival(*eta[:, cut])
+        return np.where(self.present, loglik, np.nan)
 
-    def logit(self, eta: Array | Sequence[Array], rows: Rows = slice(None)) -> Array:
-        """Return the logit of each row's p."""
-        return cdf_logit(self.distribution, self.threshold[rows], eta)
+    def place(self, eta: Predictors) -> Array:
+        """Return the one or two numbers that place each row's span, in the shape (1 or 2, n).
 
-    def logit_derivatives(self, eta: Array, rows: Rows) -> Derivatives:
-        """Return the gradient and Hessian of `logit` in the predictors."""
-        return finite_differences(lambda *at: self.logit(at, rows), list(eta), self._scales(eta))
+        The first is the logit of p, or the middle of an inner span's logits. The second is the log
+        of their distance, so that no small change can make the ends cross.
+        """
+        before = np.nextafter(self.y, -np.inf) if self.model.distribution.has_mass else self.y
+        end = self.model.logit(np.where(self.at_top, before, self.y), eta)
+        if not self.inner.any():
+            return end[None]
+        width = np.where(self.inner, end - self.model.logit(before, eta), 0.0)
+        return np.array([end - width / 2, np.log(np.maximum(width, _NARROWEST))])
 
-    def bounds(self, logit: Array, rows: Rows = slice(None)) -> Bounds:
-        """Return the logits of the ends of each row's span, given that of its p."""
-        return (
-            np.where(self.from_zero[rows], -CERTAIN, logit),
-            np.where(self.to_one[rows], CERTAIN, logit),
-        )
+    def place_derivatives(self, eta: Array) -> Derivatives:
+        """Return the gradient and Hessian of `place` in the predictors."""
+        return finite_differences(lambda *at: self.place(at), list(eta), self.model.scales(eta))
 
-    def _log_survival(self, y: Array, *eta: Array) -> Array:
+    def ends(self, place: Predictors) -> Bounds:
+        """Return the logits of the ends of each row's span, given its place."""
+        lower = upper = place[0]
+        if len(place) > 1:
+            half = self.inner * np.exp(place[1]) / 2
+            lower, upper = lower - half, upper + half
+        return np.where(self.from_zero, -CERTAIN, lower), np.where(self.to_one, CERTAIN, upper)
+
+    def bounds(self, eta: Array) -> Bounds:
+        """Return the logits of the ends of each row's span; NaN at a gap."""
+        lower, upper = self.ends(self.place(eta))
+        gaps = 0 * eta.sum(axis=0) + self.model.gaps
+        return lower + gaps, upper + gaps
+
+    def _log_survival(self, *eta: Array) -> Array:
         with np.errstate(divide="ignore"):
-            return np.log(self.distribution.sf(y, *to_values(self.distribution.parameters, eta)))
-
-    def _scales(self, eta: Array) -> list[Array]:
-        """Return how far each predictor moves for a marked change: a location, by its sigma."""
-        parameters = self.distribution.parameters
-        values = dict(zip((p.name for p in parameters), to_values(parameters, eta), strict=True))
-        return [values["sigma"] if isinstance(p.link, Identity) else np.ones(1) for p in parameters]
+            return np.log(self.model.distribution.sf(self.y, *self.model.values(eta)))

@@ -5,31 +5,32 @@ highest for a wild curve and a shape on its bound.
 """
 
 import warnings
+from collections.abc import Sequence
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from skcopula._interface.types import Array
-from skcopula.distributions import Distribution
+from skcopula._numerics.parameters import Parameter
 from skcopula.smoothing import Design
 
 # Beyond this, a predictor puts its shape within about 0.001 of a bound.
 _ON_BOUND = 7.0
 
 
-def with_shape_prior(distribution: Distribution, designs: list[Design]) -> list[Design]:
+def with_shape_prior(parameters: Sequence[Parameter], designs: list[Design]) -> list[Design]:
     """Give such shapes a weak prior around 0, if the model has any penalised term."""
     if not any(design.penalties for design in designs):
         return designs
     return [
         design._replace(ridge=parameter.edge_prior * np.eye(1, design.matrix.shape[1])[0])
-        for design, parameter in zip(designs, distribution.parameters, strict=True)
+        for design, parameter in zip(designs, parameters, strict=True)
     ]
 
 
-def warn_on_bound(distribution: Distribution, eta: Array, response: str) -> None:
+def warn_on_bound(parameters: Sequence[Parameter], eta: Array, response: str) -> None:
     """Warn if such a shape ended on its bound in most rows."""
-    for parameter, predictor in zip(distribution.parameters, eta, strict=True):
+    for parameter, predictor in zip(parameters, eta, strict=True):
         if parameter.edge_prior and np.median(np.abs(predictor)) > _ON_BOUND:
             warnings.warn(
                 f"The {parameter.name} of {response!r} is on its bound, where the intervals do "

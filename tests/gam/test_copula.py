@@ -203,13 +203,13 @@ def test_residuals_are_normal_and_conditional_ones_independent(model, record):
         assert (abs(residuals.corr().iloc[0, 1]) < 0.15) == conditional
 
 
-def test_gaps_are_left_out_and_stay_gaps():
+def test_gaps_stay_gaps():
     X, Y = gamma_pair(300, seed=7)
     X.loc[0, "x"] = Y.loc[1, "y2"] = np.nan
     fitted = gamma_model().fit(X, Y)
-    assert fitted.n_obs_ == 298
+    assert fitted.n_obs_ == 299
     for values, rows in [
-        (fitted.score_samples(X, Y), [0, 1]),
+        (fitted.score_samples(X, Y), [0]),
         (fitted.cdf(X, Y), [0, 1]),
         (fitted.quantile_residuals(X, Y, conditional=True)["y2"], [0, 1]),
         (fitted.predict_tau(X)["upper"], [0]),
