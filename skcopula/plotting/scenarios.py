@@ -15,6 +15,7 @@ def plot_response_surface(
     result: pd.Series | pd.DataFrame,
     threshold: float | None = None,
     *,
+    levels: Any = 12,
     cmap: Any = "viridis",
     ax: "Axes | None" = None,
 ) -> "Axes":
@@ -27,6 +28,8 @@ def plot_response_surface(
         the outcome is drawn as a line.
     threshold : float, optional
         A critical value of the outcome, drawn in red.
+    levels : int or array-like, default=12
+        About how many shades to use, or their edges, so that several plots share one scale.
     cmap : str or Colormap, default="viridis"
     ax : Axes, optional
 
@@ -63,7 +66,7 @@ def plot_response_surface(
     grid = table.columns, table.index, table.to_numpy()
     smooth = all(map(_is_numeric, (cases[name] for name in varying)))
     shading = (
-        ax.contourf(*grid, levels=12, cmap=cmap) if smooth else ax.pcolormesh(*grid, cmap=cmap)
+        ax.contourf(*grid, levels=levels, cmap=cmap) if smooth else ax.pcolormesh(*grid, cmap=cmap)
     )
     bar = ax.figure.colorbar(shading, ax=ax, label=label)
     if threshold is not None and values.min() < threshold < values.max():

@@ -33,3 +33,12 @@ def test_an_unfit_record_ends_with_the_reason(run):
 def test_the_search_saves_a_model_that_reloads(run, tmp_path):
     assert "Its draws are the same: True" in run("grid_search", RECORD)
     assert joblib.load(tmp_path / "station.joblib")["copula"].tau_ < 0
+
+
+def test_the_stress_test_prints_and_draws_both_grids(tmp_path, monkeypatch, capsys):
+    RECORD.to_csv(tmp_path / "record.csv")
+    run_example(
+        monkeypatch, "stress_test", tmp_path / "record.csv", "--years", 10, "--out", tmp_path
+    )
+    assert capsys.readouterr().out.count("years with an empty tank") == 2
+    assert (tmp_path / "stress_test.png").exists()

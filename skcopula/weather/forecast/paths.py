@@ -62,8 +62,10 @@ class Continuation:
         """Yield batches of paths (path, row, column), with their terciles (path, target)."""
         n_values = len(self.rows) * len(self.generator.columns_)
         size = int(np.clip(_VALUES_PER_TASK // n_values, 1, _PATHS_PER_TASK))
-        held = np.split(self.covariates.draw(n_paths, rng), np.arange(size, n_paths, size))
-        tasks = list(zip(held, spawn_seeds(rng, len(held)), strict=True))
+        firsts = np.arange(0, n_paths, size)
+        seeds = spawn_seeds(rng, len(firsts))  # first, so that other covariates get the same ones
+        held = np.split(self.covariates.draw(n_paths, rng), firsts[1:])
+        tasks = list(zip(held, seeds, strict=True))
         return run_tasks(self._batch, tasks, n_jobs, verbose)
 
     def _batch(self, task: tuple[Array, int]) -> tuple[Array, Array]:
