@@ -22,7 +22,8 @@ def read_history(
 ) -> tuple[Record, int, DatedCovariates | None]:
     """Return a history up to its last value, the step after its last row, and dated covariates.
 
-    The record is cut to the years that a generator can remember.
+    The record is cut to the years that a generator can remember. For a generator at ungauged
+    points, it is one of the gauges.
     """
     check_is_fitted(generator)
     generator._reject_unused(covariates)
@@ -45,12 +46,18 @@ def read_history(
             dated = passed if dated is None else passed.over(dated)
         known = known if dated is None else dated.over(known)
         frame = frame.drop(columns=names, errors="ignore")
-    if set(generator.columns_) <= set(frame.columns):
-        frame = frame[generator.columns_]
+    reader = generator if generator.gauged_ is None else generator.gauged_
+    if set(reader.columns_) <= set(frame.columns):
+        frame = frame[reader.columns_]
+    elif reader is not generator:
+        raise ValueError(
+            "A forecast for other points goes on from the weather at the gauges, so the history "
+            f"needs the columns {reader.columns_}."
+        )
     if not frame.notna().any(axis=None):
         raise ValueError("The history has no value. For weather without a history, use sample.")
 
-    record, _, line = generator._read(frame, known, keep_empty=True)
+    record, _, line = reader._read(frame, known, keep_empty=True)
     own = generator.calendar_
     if own.skipped and line.calendar.system != own.system:
         raise ValueError(

@@ -27,7 +27,8 @@ class ForecastMixin:
     def _states_after(self, record: Record) -> Callable[[np.random.Generator], Any]:
         """Read a history, and return a function that draws a state for the step after its last.
 
-        Whatever is hidden or missing is drawn given the history. Each call gives a new state.
+        Whatever is hidden or missing is drawn given the history. Each call gives a new state. For a
+        generator at other points, the record is one of the gauges.
         """
         raise NotImplementedError(f"{type(self).__name__} cannot go on from a history.")
 
@@ -51,7 +52,7 @@ class ForecastMixin:
         ----------
         history : Series or DataFrame of shape (n_rows, n_columns)
             The weather to date, with the fitted columns. It may be as short as a day, and may have
-            gaps. Only its last three years are used.
+            gaps. Only its last three years are used. After ``at``, it is still that of the gauges.
         horizon : int
             The number of steps ahead: days, for a daily record. An off-season is not counted.
         n_paths : int, default=1000

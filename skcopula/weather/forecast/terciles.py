@@ -107,7 +107,9 @@ class Target:
 
         rows = times.steps - record.times.steps[0]
         past = rows < len(record)
-        values = record.values[rows[past].clip(0)][:, columns]
+        values = np.full((past.sum(), columns.sum()), np.nan)  # ungauged points have no history
+        if generator.gauged_ is None:
+            values = record.values[rows[past].clip(0)][:, columns]
         if (absent := (rows[past] < 0) | np.isnan(values).any(axis=1)).any():
             raise ValueError(
                 f"The terciles are of {name}, but the history lacks it on "

@@ -207,6 +207,16 @@ class Scenario(BaseGenerator):
     def _at(self, sites: Sites) -> Self:
         return self._around(self._inner._at(sites))
 
+    @property
+    def gauged_(self) -> Any:
+        """After ``at``, the same scenario at the gauges; otherwise None."""
+        if (gauged := self._inner.gauged_) is None:
+            return None
+        self._changed()
+        if self._memo["gauged"] is None:
+            self._memo["gauged"] = self._around(gauged)
+        return self._memo["gauged"]
+
     def _factors(self) -> RainFactors:
         return RainFactors.read(self.rain_factor, self.wet_day_factor, self.extreme_factor)
 
@@ -221,7 +231,7 @@ class Scenario(BaseGenerator):
             if sized is None or sized[0] != key[:3]:
                 self._keep(RainChange.sized(factors, inner, lambda rain: self._around(inner, rain)))
             changed = ChangedWeather(inner, RainChange(**self._sized_rain[1]), warming)
-            memo.update(key=key, changed=changed)
+            memo.update(key=key, changed=changed, gauged=None)
         return memo["changed"]
 
     @cached_property
@@ -248,8 +258,8 @@ class Scenario(BaseGenerator):
         return values, (changed, progress)
 
     def _states_after(self, record: Record) -> Callable[[np.random.Generator], Any]:
-        changed = self._changed()
-        states = changed.states_after(record)
+        changed, recorded = self._changed(), self if self.gauged_ is None else self.gauged_
+        states = recorded._changed().states_after(record, self._inner)
         return lambda rng: (changed, states(rng))
 
     def _in_words(self) -> str:

@@ -96,8 +96,13 @@ class ChangedWeather:
         values[:, is_rain] = rain.reshape(-1, rain.shape[2])[lead:]
         return values, Progress(inner, stretches)
 
-    def states_after(self, record: Record) -> Callable[[np.random.Generator], Progress]:
-        """Take the changes out of a history, and let the generator read what is left."""
+    def states_after(
+        self, record: Record, reader: BaseGenerator
+    ) -> Callable[[np.random.Generator], Progress]:
+        """Take the changes out of a history, and let a generator read what is left.
+
+        The `reader` is this generator, or the same at other points.
+        """
         generator, change, times = self.generator, self.rain, record.times
         values, is_rain = record.values.copy(), generator.is_rain_
         self.warming.apply(values, times.month, generator.supports_, sign=-1)
@@ -108,14 +113,15 @@ class ChangedWeather:
             rain = _by_day(values[:, is_rain], lead, per_day)
             change.map_amounts(rain, times.month[np.unique(times.days, return_index=True)[1]], True)
             values[:, is_rain] = rain.reshape(-1, rain.shape[2])[lead : lead + len(values)]
-            earlier = np.nan_to_num(rain[-1, : (lead + len(values)) % per_day])
+            if n_earlier := (lead + len(values)) % per_day:
+                earlier = np.nan_to_num(rain[-1, :n_earlier])
         if not change.moves_days:
-            states = generator._states_after(replace(record, values=values))
+            states = reader._states_after(replace(record, values=values))
             return lambda rng: Progress(states(rng), None, earlier)
-        return self._states_with_hidden_days(replace(record, values=values), earlier)
+        return self._states_with_hidden_days(replace(record, values=values), reader, earlier)
 
     def _states_with_hidden_days(
-        self, record: Record, earlier: Array | None
+        self, record: Record, reader: BaseGenerator, earlier: Array | None
     ) -> Callable[[np.random.Generator], Progress]:
         """Draw which stretches were changed: removed rain becomes a gap, and added rain dry."""
         change, is_rain, times = self.rain, self.generator.is_rain_, record.times
@@ -133,7 +139,7 @@ class ChangedWeather:
             own[(numbers[:, reading] < 1 - 1 / change.wet_days[month])[day]] *= 0
             own[(numbers[:, reading] < removal)[day]] = np.nan
             values[:, is_rain] = own
-            return self.generator._states_after(replace(record, values=values))
+            return reader._states_after(replace(record, values=values))
 
         def draw(rng: np.random.Generator) -> Progress:
             reading = int(rng.integers(_READINGS))
