@@ -94,9 +94,11 @@ def _beyond_gap(ends: Ends, sign: int, temperature: bool) -> Array:
     most = min(_MOST_SUSPECTS, max(n // 4, 1))
     for n_rest in range(max(n - most, 2), n):
         top, suspect = values[n_rest - 1 : n_rest + 1]
-        bottom = _bottom(values[:n_rest], most)
         gap = suspect - top
-        if gap > _WIDE_GAP * (top - bottom) or top < 0 < suspect:
+        # The first test only saves time: the bottom is among the lowest few values.
+        may_be_wide = gap > _WIDE_GAP * (top - values[min(most, n_rest - 1)])
+        is_wide = may_be_wide and gap > _WIDE_GAP * (top - _bottom(values[:n_rest], most))
+        if is_wide or top < 0 < suspect:
             limit = _UNLIKELY / _chance_of_digits(sign * suspect, ends.values[: n_rest + 1])
             pile, usual = ends.counts[n_rest:].max(), ends.counts[:n_rest][-3:].max()
             if 5 * usual <= pile <= _SMALL_PILE * ends.counts.sum():

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from skcopula._record.years import DAY
 _MONTH_CUTS = ((0, 5, 10, 15, 20, 25), (0, 7, 14, 21), DEKADS, (0, 15), (0, 14))
 _YEAR_CUTS = (tuple(range(0, 365, 5)), tuple(range(0, 365, 8)), tuple(range(0, 365, 16)))
 _MOSTLY = 0.8
+_PERFECT = 1.5  # the merit of steps that each have one row, all dated alike
 _SHORTEST_OFF_SEASON = 20  # days
 _STRAY = 0.1  # a place in a cycle with this share of the usual rows, or less, is skipped
 
@@ -86,15 +88,17 @@ def _best_steps(base: Calendar, seconds: Array) -> tuple[float, Calendar]:
     gaps = np.diff(seconds)
     if (gaps == DAY).all():
         return np.inf, replace(base, offset=int(seconds[0] % DAY))
-    candidates = list(_parts_of_days(base, seconds))
+    candidates = _parts_of_days(base, seconds)
     if np.median(gaps) > 0.75 * DAY:
-        base = replace(base, day_shift=day_shift(seconds))
-        candidates = [
-            *_days_and_longer(base, _distinct((seconds + base.day_shift) // DAY)),
-            *candidates,
-        ]
-    judged = (_judge(each, seconds + each.day_shift) for each in candidates)
-    return max(judged, key=lambda reading: reading[0])
+        shifted = replace(base, day_shift=day_shift(seconds))
+        days = _distinct((seconds + shifted.day_shift) // DAY)
+        candidates = chain(_days_and_longer(shifted, days), candidates)
+    readings = []
+    for candidate in candidates:
+        readings.append(_judge(candidate, seconds + candidate.day_shift))
+        if readings[-1][0] == _PERFECT:
+            break
+    return max(readings, key=lambda reading: reading[0])
 
 
 def _parts_of_days(base: Calendar, seconds: Array) -> Iterator[Calendar]:

@@ -68,6 +68,18 @@ def agreement():
         print(f"| {path.stem} | {cells[0]} | {cells[1]} | {np.nanmax(np.abs(ours - theirs)):.1e} |")
 
 
+def spei_agreement():
+    """Both fit a GEV to the same rough water balance."""
+    record = load_fort_collins()
+    balance = (record["prcp"] - 0.15 * (record["tmax"] - record["tmin"])).to_frame("balance")
+    balance = balance.resample("MS").sum()
+    ours = StandardisedIndex(3, distribution="gev", method="mle").fit_transform(balance)
+    theirs = COMPUTE.standardized_precipitation_evapotranspiration_index(
+        as_xarray(balance), None, 3, "genextreme", "ML"
+    ).transpose("time", ...)
+    print(f"\nSPEI's largest difference: {np.nanmax(np.abs(ours - theirs.to_numpy())):.1e}")
+
+
 def spi_speed():
     rain, report = load_fort_collins()[["prcp"]], Report("SPI-3, fit and transform")
     sites = pd.DataFrame({k: np.roll(rain["prcp"], 365 * k) for k in range(100)}, rain.index)
@@ -112,6 +124,7 @@ if __name__ == "__main__":
     # The running sums of these libraries leave a dry month not quite zero, or even negative.
     with xr.set_options(use_bottleneck=False, use_numbagg=False):
         agreement()
+        spei_agreement()
     with xr.set_options(use_numbagg=False):  # with it, xclim is slower
         spi_speed()
     long_records()
