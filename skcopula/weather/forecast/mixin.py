@@ -14,7 +14,8 @@ from skcopula._running.seeds import as_generator
 from skcopula.pipeline.paths import path_index
 from skcopula.weather.forecast.history import read_history
 from skcopula.weather.forecast.paths import Continuation
-from skcopula.weather.forecast.terciles import Target, follow, read_terciles
+from skcopula.weather.forecast.quotas import follow
+from skcopula.weather.forecast.terciles import read_targets
 from skcopula.weather.span import Record
 
 if TYPE_CHECKING:
@@ -132,7 +133,7 @@ class ForecastMixin:
         n_values = n_paths * horizon * (2 * len(generator.columns_) + 2)
         check_size(n_values, f"{n_paths:,} paths of {horizon:,} steps")
         times = calendar.consecutive(first, horizon)
-        targets = [Target.of(each, generator, record, times) for each in read_terciles(terciles)]
+        targets = read_targets(terciles, generator, record, times)
         paths = Continuation.plan(generator, record, times, targets, dated, given)
         values = follow(targets, lambda n: paths.draw(n, rng, n_jobs, verbose), n_paths, rng)
         return times, values, [target.bounds for target in targets]

@@ -112,12 +112,14 @@ class Scenario(BaseGenerator):
 
     def __getattr__(self, name: str) -> Any:
         """Share what the generator knows of its record, such as ``calendar_`` and ``columns_``."""
-        if name in layout_names() and hasattr(inner := self._inner, name):
-            return getattr(inner, name)
+        if name in layout_names():
+            inner = unfrozen(vars(self).get("generator_", self.generator))
+            if hasattr(inner, name):
+                return getattr(inner, name)
         return object.__getattribute__(self, name)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return self._inner._is_fitted
+        return hasattr(self, "n_features_in_")
 
     def fit(
         self,
@@ -210,7 +212,7 @@ class Scenario(BaseGenerator):
     @property
     def gauged_(self) -> Any:
         """After ``at``, the same scenario at the gauges; otherwise None."""
-        if (gauged := self._inner.gauged_) is None:
+        if (gauged := self._inner.gauged_ if self._is_fitted else None) is None:
             return None
         self._changed()
         if self._memo["gauged"] is None:
@@ -222,8 +224,8 @@ class Scenario(BaseGenerator):
 
     def _changed(self) -> ChangedWeather:
         """Return the changes, sized again if the parameters or the generator's fit are new."""
-        check_is_fitted(self)
         inner, memo = self._inner, self._memo
+        check_is_fitted(self)
         shifts, factors = read_shifts(self.warming, self.temperatures, inner), self._factors()
         key = inner, inner.calendar_, factors.key, shifts.tobytes()  # each fit has a new calendar
         if memo.get("key") != key:
