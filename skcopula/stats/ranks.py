@@ -46,10 +46,11 @@ def count_below(ranks: Array, limits: Array | None = None) -> Array:
 
 def concordances(values: Array) -> Array:
     """Return each row's mean concordance with the others. Their mean is Kendall's tau-b."""
-    n, ordered = len(values), np.sort(values, axis=0).T
-    ends = np.array(
-        [list(map(np.searchsorted, ordered, values.T, [side] * 2)) for side in ("left", "right")]
-    ).swapaxes(1, 2)
+    n, columns = len(values), [(np.sort(x), x) for x in values.T]
+    below, up_to = zip(
+        *((s.searchsorted(x), s.searchsorted(x, "right")) for s, x in columns), strict=True
+    )
+    ends = np.array([below, up_to]).swapaxes(1, 2)
     top = ends[1]
     # The sign of a difference counts the rows below plus those at most as large, less one.
     corners = sum(
