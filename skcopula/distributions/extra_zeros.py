@@ -10,7 +10,7 @@ from skcopula.distributions.base import best_fit
 from skcopula.distributions.counts import Counts
 from skcopula.distributions.derivatives import Derivatives
 from skcopula.distributions.likelihood import ConstantFit
-from skcopula.distributions.moments import average
+from skcopula.distributions.moments import Moments, average
 
 # Stands for no further zeros, which is the best fit to counts that have too few.
 _NONE = 1e-12
@@ -26,6 +26,8 @@ class ZeroInflatedCounts(Counts):
         self.base = base
         self.name = f"zero_inflated_{base.name}"
         self.parameters = (*base.parameters, Parameter("p_zero", 0.0, 1.0, Logit()))
+        # The chance of a zero moves the skewness, which therefore cannot be held constant.
+        self.seasonal_skewness = (-np.inf, np.inf) if len(base.parameters) > 1 else None
 
     def _log_probability(self, k: Array, *params: Array) -> Array:
         *own, p_zero = params
@@ -68,6 +70,18 @@ class ZeroInflatedCounts(Counts):
         hessian[-1, :-1] = hessian[:-1, -1] = -gradient[:-1] * inverse / (1 - p_zero)
         hessian[-1, -1] = -(gradient[-1] ** 2)
         return gradient, hessian
+
+    def _from_moments(self, moments: Moments) -> tuple[Array, ...]:
+        # Ratios of factorial moments are those of the base: mu (1 + sigma²) and mu (1 + 2 sigma²).
+        mean, variance = moments.mean, moments.variance
+        second = variance + mean**2 - mean
+        mu = second / mean
+        if len(self.base.parameters) > 1:
+            third = moments.skewness * variance**1.5 + 3 * mean * variance + mean**3
+            mu = np.minimum(mu, 2 * mu - (third - 3 * second - mean) / second)
+        mu = np.maximum(mu, mean / (1 - _NONE))
+        own = moments._replace(mean=mu, variance=(second / mean + 1 - mu) * mu)
+        return *self.base.from_moments(own), 1 - mean / mu
 
     def _start(self, y: Array, weights: Array) -> tuple[float, ...]:
         zeros = average(y == 0, weights)

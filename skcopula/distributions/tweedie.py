@@ -14,7 +14,7 @@ from skcopula._numerics.parameters import Log, Logit, Parameter
 from skcopula._numerics.roots import find_roots
 from skcopula.distributions.base import POSITIVE, POSITIVE_MEAN, Distribution
 from skcopula.distributions.derivatives import Derivatives, pack
-from skcopula.distributions.moments import average, mean_and_sd
+from skcopula.distributions.moments import Moments, average, mean_and_sd
 from skcopula.distributions.special import polygammas
 
 # At 1 the density falls apart into spikes, and at 2 the mass at zero is gone.
@@ -92,6 +92,11 @@ class Tweedie(Distribution):
             gradient -= size * first
             hessian -= size * (second + first * first[:, None])
         return gradient, hessian
+
+    def _from_moments(self, moments: Moments) -> tuple[Array, ...]:
+        # The power is the skewness over the coefficient of variation, as far as it can reach.
+        power = np.clip(moments.skewness * moments.mean / np.sqrt(moments.variance), *_POWERS)
+        return moments.mean, moments.variance / moments.mean**power, power
 
     def _start(self, y: Array, weights: Array) -> tuple[float, ...]:
         (mean, sd), zeros = mean_and_sd(y, weights), average(y == 0, weights)

@@ -57,8 +57,9 @@ class ParametricCDF(Margin):
         The names are ``"normal"``, ``"skew_normal"``, ``"student"``, ``"logistic"``, ``"gumbel"``,
         ``"gev"``, ``"generalised_logistic"``, ``"pearson3"``, ``"log_pearson3"``,
         ``"exponential"``, ``"gamma"``, ``"log_normal"``, ``"weibull"``, ``"mixed_exponential"``,
-        ``"generalised_pareto"``, ``"beta"``; for counts ``"bernoulli"``, ``"poisson"``,
-        ``"negative_binomial"`` and ``"binomial"``; and ``"ordinal"`` or ``"categorical"`` for a
+        ``"generalised_pareto"``, ``"beta"``, ``"tweedie"``; for counts ``"bernoulli"``,
+        ``"poisson"``, ``"negative_binomial"``, ``"binomial"``, ``"zero_inflated_poisson"`` and
+        ``"zero_inflated_negative_binomial"``; and ``"ordinal"`` or ``"categorical"`` for the
         probability of each value. ``"empirical"`` takes a column's ranks as `EmpiricalCDF` does,
         and ``"empirical_gpd"`` adds Pareto tails. A SciPy family is fitted, and a frozen one is
         used as given. A list has an entry for each column; a dict has them by name or position,

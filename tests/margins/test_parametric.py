@@ -16,6 +16,7 @@ from tests.distributions.peers import PARAMS
 from tests.helpers import read_dated, reloaded
 
 NOT_CHOSEN = {"censored_gev", "exponential", "pearson3", "log_pearson3", "generalised_logistic"}
+NOT_CHOSEN |= {"tweedie", "zero_inflated_poisson", "zero_inflated_negative_binomial"}
 
 
 def draws(name, size=3000, params=None):
