@@ -8,6 +8,7 @@ import numpy as np
 from skcopula._record.calendar import Calendar
 from skcopula._record.support import Support, read_support
 from skcopula.weather.seasons import season_days
+from skcopula.weather.variables.layout import stacked
 
 
 def _generator(state: dict[str, Any]) -> None:
@@ -29,10 +30,17 @@ def _generator(state: dict[str, Any]) -> None:
 
 
 def _weather(state: dict[str, Any]) -> None:
-    if "memory_" in state:
-        state["memory_"]["season"] = season_days(state["calendar_"])
-        if len(state["temperatures_"]) == 1:
-            state["first_is_higher_"] = None
+    """Make each temperature a variable at one site."""
+    state.update(support=None, n_jobs=None, verbose=False)
+    if "memory_" not in state:
+        return
+    fits, first_is_higher = state.pop("temperatures_"), state.pop("first_is_higher_")
+    state["variables_"] = [stacked([fit]) | {"bounds": None} for fit in fits]
+    state["ordered_"] = [(1, 0) if first_is_higher else (0, 1)] * (len(fits) == 2)
+    state["memory_"].update(season=season_days(state["calendar_"]), sequence=np.arange(len(fits)))
+    rain = state["rain_margin_"]  # under which a gap counted as dry
+    rain.update(knots=rain["knots"][0], usual_wet=0 * rain["usual_root"])
+    state.update(rain_margin_=stacked([rain]), points_=None)
 
 
 def _glm(state: dict[str, Any]) -> None:

@@ -11,7 +11,7 @@ from skcopula.weather.knn.estimator import KNNWeather
 from skcopula.weather.scenario.estimator import Scenario
 from skcopula.weather.scenario.stress import stress_test
 from skcopula.weather.sites import Sites, site_grid
-from skcopula.weather.temperature.estimator import WeatherGenerator
+from skcopula.weather.variables.estimator import WeatherGenerator
 
 __all__ = [
     "BartlettLewis",

@@ -18,13 +18,3 @@ def confine(values: Array, support: Support) -> Array:
     if support.whole:
         values = np.rint(values)
     return values.clip(support.lower, support.upper) if support.bounded else values
-
-
-def release(values: Array, support: Support, spread: float, rng: np.random.Generator) -> Array:
-    """Scatter the values on a bound's mass beyond it, as they might have lain before `confine`."""
-    for mass in support.masses:
-        beyond = spread * np.abs(rng.standard_normal(len(values)))
-        values = np.where(
-            values == mass, mass + (-beyond if mass == support.lower else beyond), values
-        )
-    return values

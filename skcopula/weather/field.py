@@ -62,7 +62,7 @@ class UngaugedField:
         self._scale = ((weights @ correlation * weights).sum(axis=1) + hidden)[:, None] ** -0.5
         self.weights = (self._scale * weights).astype(np.float32)
         self.variance = self._scale**2 * hidden[:, None]  # of the residual
-        self._field = DistanceField(decay, _joined(gauges, points), len(gauges))
+        self._field = DistanceField(decay, gauges._joined(points), len(gauges))
 
     def mean(self, gauged: Array) -> Array:
         """Return the points' mean scores, given scores of shape (gauges, draws)."""
@@ -78,14 +78,6 @@ class UngaugedField:
     def draw(self, gauged: Array, rng: np.random.Generator) -> Array:
         """Return the points' scores, given scores of shape (gauges, draws)."""
         return self.mean(gauged) + self.residual(gauged.shape[1], rng)
-
-
-def _joined(first: Sites, second: Sites) -> Sites:
-    heights = None
-    if first.elevation is not None and second.elevation is not None:
-        heights = np.append(first.elevation, second.elevation)
-    lon, lat = np.append(first.lon, second.lon), np.append(first.lat, second.lat)
-    return Sites([*first.names, *second.names], lon, lat, heights)
 
 
 def _nearest_earlier(places: Array) -> Array:

@@ -12,6 +12,10 @@ from skcopula._record.table import as_frame, is_frame
 from skcopula.persistence import Saveable
 
 EARTH_RADIUS = 6371.0  # km
+SWAPPED_LEVELS = (
+    "The record's columns are (site, variable), and must be (variable, site). Pass "
+    "record.swaplevel(axis=1)."
+)
 
 _HEADINGS = {
     "lon": ("lon", "long", "lng", "longitude"),
@@ -86,6 +90,14 @@ class Sites(Saveable):
         """
         columns = {key: getattr(self, key) for key in _HEADINGS if getattr(self, key) is not None}
         return pd.DataFrame(columns, pd.Index(self.names, name="site", tupleize_cols=False))
+
+    def _joined(self, other: "Sites") -> "Sites":
+        """Return these points followed by others."""
+        heights = None
+        if self.elevation is not None and other.elevation is not None:
+            heights = np.append(self.elevation, other.elevation)
+        lon, lat = np.append(self.lon, other.lon), np.append(self.lat, other.lat)
+        return Sites([*self.names, *other.names], lon, lat, heights)
 
     def _directions(self) -> Array:
         """Return a unit vector from the Earth's centre for each point."""
@@ -164,10 +176,7 @@ def sites_of_columns(table: Any, labels: list[Any], may_be_variables: bool) -> S
     if has_two_levels(labels):
         variables, names = (list(dict.fromkeys(level)) for level in zip(*labels, strict=True))
         if _with_index(frame, names) is None and _with_index(frame, variables) is not None:
-            raise ValueError(
-                "The record's columns are (site, variable), and must be (variable, site). Pass "
-                "record.swaplevel(axis=1)."
-            )
+            raise ValueError(SWAPPED_LEVELS)
         return read_sites(frame, names)
     if len(frame) == 1 and (may_be_variables or len(labels) == 1):
         return read_sites(frame)

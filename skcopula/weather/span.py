@@ -54,6 +54,12 @@ class TimeSpan:
         vars(span)["day"] = np.tile(self.day, n_runs)
         return span
 
+    def later(self, shift: int, n_steps: int | None = None) -> "TimeSpan":
+        """Return as many steps, or `n_steps`, some steps later; its last covariates hold."""
+        rows = shift + np.arange(len(self) if n_steps is None else n_steps)
+        times = self.times.calendar.at(self.times.steps[0] + rows)
+        return TimeSpan(times, self.year_start, self.covariates.take(rows, axis=0, mode="clip"))
+
     def lead_in(self, n_steps: int, n_own: int = 0) -> "TimeSpan":
         """Return some earlier steps and its own first ones, all under its first covariates."""
         times = self.times.calendar.at(self.times.steps[0] + np.arange(-n_steps, n_own))

@@ -121,7 +121,7 @@ def test_bad_input_is_named(record):
     for generator, data, message in [
         (WeatherGenerator("rain"), record, "no column 'rain'"),
         (WeatherGenerator(), record["prcp"], "GLMRainfall"),
-        (WeatherGenerator(), record.assign(wind=record["tmax"]), "KNNWeather"),
+        (WeatherGenerator(), record.assign(heat=record["tmax"]), "'heat' repeats 'tmax'"),
         (WeatherGenerator(), record.assign(tmin=10 + record["prcp"]), "high and low"),
         (WeatherGenerator(rain_generator="glm"), record, "rain_generator"),
         (WeatherGenerator(order=0), record, "order"),

@@ -4,6 +4,7 @@ import numpy as np
 
 from skcopula._interface.types import Array
 from skcopula.weather.calibration.pilot import FEWEST_YEARS
+from skcopula.weather.correlation import nearest_correlation, pairwise_correlation
 from skcopula.weather.seasons import seasonal_mean, split_years
 from skcopula.weather.span import Record
 
@@ -37,18 +38,39 @@ def slow_share(record: Record, recorded: Array, without: Array, with_most: Array
     """Return the share of the slow part that gives a temperature's years the record's variance.
 
     The anomalies have a row for each run: the record, simulations without a slow part, and those
-    with `MOST_SLOW_SHARE`. The variance is linear in the share.
+    with `MOST_SLOW_SHARE`. The variance is linear in the share. Too few years give NaN.
     """
     weights = np.nan_to_num(yearly_means(record, record.weights))
     means = [yearly_means(record, runs) for runs in (recorded, without, with_most)]
     usable = ~np.isnan(means[0][0]) & (weights > 0)
     if usable.sum() < FEWEST_YEARS:
-        return 0.0
+        return np.nan
     target, *ends = (
         np.cov(years[:, usable].ravel(), aweights=np.tile(weights[usable], len(years)))
         for years in means
     )
     return float(np.interp(target, ends, [0, MOST_SLOW_SHARE]))
+
+
+def slow_correlation(
+    record: Record, recorded: Array, without: Array, with_most: Array, shares: Array
+) -> Array:
+    """Return the correlation of the slow parts that gives yearly means the record's correlation.
+
+    The arguments are `yearly_means` of anomalies, with a row for each column; the simulated ones
+    have a first axis of runs. A pair with few years, or little slow part, keeps the correlation
+    that its years have without one.
+    """
+    weights = np.nan_to_num(yearly_means(record, record.weights))
+    low, high = np.hstack(list(without)), np.hstack(list(with_most))
+    usual = nearest_correlation(pairwise_correlation(low.T, np.ones(low.shape[1])))
+    of_slow = np.nanvar(high, axis=1) * shares / MOST_SLOW_SHARE
+    part = of_slow / np.maximum(of_slow + np.nanvar(low, axis=1) * (1 - shares), 1e-300)
+    slow, fast = np.sqrt(np.outer(part, part)), np.sqrt(np.outer(1 - part, 1 - part))
+    miss = np.nan_to_num(pairwise_correlation(recorded.T, weights) - (slow + fast) * usual)
+    known = ~np.isnan(recorded) * (weights > 0) * 1.0
+    evidence = np.maximum(known @ known.T - 3, 0) * slow
+    return nearest_correlation(usual + miss * evidence / (evidence * slow + 1))
 
 
 def month_shifts(record: Record, misses: Array, sd: float) -> Array:
@@ -81,7 +103,7 @@ def _monthly_means(record: Record, values: Array) -> Array:
 def wet_dry_contrast(record: Record, runs: Array, wet: Array) -> float:
     """Return the mean anomaly of wet days less that of dry days; `wet` is 1, 0 or NaN."""
     weights, known = record.weights * ~np.isnan(runs), np.nan_to_num(runs)
-    if not (weights * (wet == 0)).any():
+    if not all((weights * (wet == state)).any() for state in (1, 0)):
         return 0.0
     on_wet, on_dry = (np.average(known, weights=weights * (wet == state)) for state in (1, 0))
     return float(on_wet - on_dry)

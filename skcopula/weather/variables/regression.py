@@ -6,10 +6,11 @@ import numpy as np
 
 from skcopula._interface.types import Array
 from skcopula._numerics.differences import finite_differences
+from skcopula._numerics.linalg import positive_power
 from skcopula.distributions import get_distribution
 from skcopula.families import Copula, Probability, get_family
 from skcopula.smoothing import Design, Rows, fit_distribution, fit_penalized, spans
-from skcopula.weather.seasons import day_basis
+from skcopula.weather.seasons import DAY_FRACTIONS, day_basis
 from skcopula.weather.span import Record, TimeSpan
 
 NORMAL = get_distribution("normal")
@@ -23,39 +24,60 @@ Drivers = dict[str, tuple[Array, int]]
 
 
 def regress(y: Array, record: Record, mean: Drivers, sd: Drivers, name: str) -> dict[str, Any]:
-    """Return each driver's coefficients in the mean and in the log sd, fitted to complete days."""
+    """Return each driver's coefficients in the mean and in the log sd, fitted to complete days.
+
+    The mean is fitted by least squares, which leaves residuals uncorrelated with its drivers. So
+    the contrast of wet with dry days is kept, and so are the correlations between sites.
+    """
     complete = ~np.isnan(y + sum(values for values, _ in (mean | sd).values()))
     rows = np.flatnonzero(complete & (record.weights > 0))
-    designs = [
-        _design(drivers, record.day[rows], rows, ridge)
-        for drivers, ridge in zip((mean, sd), _RIDGES, strict=True)
-    ]
-    needed = _ROWS_PER_COEFFICIENT * sum(design.matrix.shape[1] for design in designs)
+    (of_mean, ridge), (of_sd, sd_ridge) = (
+        _design(drivers, record.day[rows], rows, size)
+        for drivers, size in zip((mean, sd), _RIDGES, strict=True)
+    )
+    needed = _ROWS_PER_COEFFICIENT * (len(of_mean) + len(of_sd))
     if len(rows) < needed:
         raise ValueError(
             f"Column {name!r} has {len(rows)} days on which it, the other columns and the days "
             f"before are all known; at least {needed} are needed. Use a longer record, fewer "
             "harmonics or a lower order."
         )
-    fit = fit_distribution(NORMAL, y[rows], designs, weights=record.weights[rows])
+    y, weights = y[rows], record.weights[rows]
+    coef = _least_squares(of_mean, y, weights, ridge)
+    designs = [Design(np.ones((len(rows), 1))), Design(of_sd.T, ridge=sd_ridge)]
+    fit = fit_distribution(NORMAL, y - coef @ of_mean, designs, weights=weights)
     result: dict[str, Any] = {"converged": fit.converged}
-    for part, drivers, coef in zip(("mean", "sd"), (mean, sd), fit.coefs, strict=True):
+    for part, drivers, coefs in (("mean", mean, coef), ("sd", sd, fit.coefs[1])):
         parts = spans([2 * count + 1 for _, count in drivers.values()])
-        result[part] = {driver: coef[at] for driver, at in zip(drivers, parts, strict=True)}
+        result[part] = {driver: coefs[at] for driver, at in zip(drivers, parts, strict=True)}
     return result
 
 
+def _least_squares(terms: Array, y: Array, weights: Array, ridge: Array) -> Array:
+    """Return coefficients whose prior precisions are `ridge`; `terms` has a row for each."""
+    weighted = terms * np.sqrt(weights)
+    gram, moments = weighted @ weighted.T, terms @ (weights * y)
+    residuals = y - positive_power(gram, -1) @ moments @ terms
+    variance = np.average(residuals**2, weights=weights)
+    return positive_power(gram + np.diag(variance * ridge), -1) @ moments
+
+
 def predict(coefs: dict[str, Array], span: TimeSpan, drivers: Drivers) -> Array:
-    """Return the linear predictor of the mean or of the log sd of a `regress`."""
-    total = np.zeros(len(span))
+    """Return the linear predictor of the mean or of the log sd of a `regress`, or of a stack."""
+    total = np.zeros((*next(iter(coefs.values())).shape[:-1], len(span)))
     for name, coef in coefs.items():
-        total += drivers[name][0] * (curve(coef)[span.day] if len(coef) > 1 else coef)
+        if coef.shape[-1] == 1:
+            total += drivers[name][0] * coef
+        elif len(span) < len(DAY_FRACTIONS):
+            total += drivers[name][0] * (coef @ day_basis(coef.shape[-1] // 2)[span.day].T)
+        else:
+            total += drivers[name][0] * curve(coef).take(span.day, axis=-1)
     return total
 
 
 def curve(coef: Array) -> Array:
     """Return a driver's effect on each of `DAY_FRACTIONS`."""
-    return day_basis(len(coef) // 2) @ coef
+    return coef @ day_basis(coef.shape[-1] // 2).T
 
 
 def fit_copula(
@@ -83,9 +105,11 @@ def gaussian(rho: Array) -> Copula:
     return Copula(get_family("gaussian"), 0, (rho,))
 
 
-def _design(drivers: Drivers, day: Array, rows: Array, ridge: float) -> Design:
+def _design(drivers: Drivers, day: Array, rows: Array, ridge: float) -> tuple[Array, Array]:
+    """Return a row for each coefficient, and its ridge."""
+    waves = day_basis(max(count for _, count in drivers.values())).T.take(day, axis=1)
     blocks, ridges = [], []
     for name, (values, count) in drivers.items():
-        blocks.append(day_basis(count).T[:, day] * values[rows])
+        blocks.append(waves[: 2 * count + 1] * values[rows])
         ridges += [0.0] + [ridge * (name != "season")] * (2 * count)
-    return Design(np.vstack(blocks).T, ridge=np.array(ridges))
+    return np.vstack(blocks), np.array(ridges)

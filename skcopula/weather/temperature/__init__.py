@@ -1,1 +1,0 @@
-"""Temperatures simulated together with rain."""
