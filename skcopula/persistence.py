@@ -10,7 +10,13 @@ from typing import Any, ClassVar
 
 FORMAT_VERSION = 2
 
-_PUBLIC_PACKAGES = ("skcopula", "skcopula.weather", "skcopula.insurance", "skcopula.indices")
+_PUBLIC_PACKAGES = (
+    "skcopula",
+    "skcopula.weather",
+    "skcopula.insurance",
+    "skcopula.indices",
+    "skcopula.smoothing",
+)
 
 
 class Saveable:

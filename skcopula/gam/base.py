@@ -123,7 +123,8 @@ class BaseGAM(Saveable, BaseEstimator, ABC):
         Returns
         -------
         DataFrame
-            The columns ``effect``, ``lower`` and ``upper``, indexed by the covariate.
+            The columns ``effect``, ``lower`` and ``upper``, indexed by the covariates. On the grid,
+            a term ``by`` a number or a random slope gives the effect of one unit.
         """
         check_is_fitted(self)
         check_choice("parameter", parameter, [name for name in self.terms_ if self.terms_[name]])
@@ -139,9 +140,11 @@ class BaseGAM(Saveable, BaseEstimator, ABC):
         margin = critical_value(level) * np.sqrt(variance)
         covariates = list(values) if isinstance(values, tuple) else [values]
         index = pd.MultiIndex.from_arrays(covariates, names=fitted.labels)
+        # On its grid, a multiplier is one unit throughout.
+        is_plain = len(covariates) == 1 or (X is None and len(index.levels[1]) == 1)
         return pd.DataFrame(
             {"effect": effect, "lower": effect - margin, "upper": effect + margin},
-            index=index if len(covariates) > 1 else index.get_level_values(0),
+            index=index.get_level_values(0) if is_plain else index,
         )
 
     @property

@@ -47,7 +47,8 @@ class CopulaGAM(PairPredictions):
         among rotations and pairs by AIC.
     terms : list or dict, optional
         The terms of the family's first parameter, or a list for each parameter by name. Without
-        terms the dependence is constant.
+        terms the dependence is constant. Margins with ``terms="auto"`` use the columns of ``X`` if
+        no part of the model names a term, and are constant otherwise.
     smoothing : {"reml", "aic"}, float or list of float, default="reml"
         A criterion chooses the smoothing of the whole model, except in a margin that asks for
         "aic" or numbers. Numbers fix that of the copula's terms, and each margin then has its own.
@@ -139,7 +140,9 @@ class CopulaGAM(PairPredictions):
         targets = read_responses(Y, discrete, frame, type(self).__name__)
         weights = row_weights(sample_weight, frame)
         pairs = list(zip(self.margins_, targets, strict=True))
-        used = np.array([margin._complete_rows(frame, target, weights) for margin, target in pairs])
+        choose = not self.terms and all(m.terms == "auto" or not m.terms for m in self.margins_)
+        taken = [column for margin in self.margins_ for column in margin._setting_columns]
+        used = np.array([m._complete_rows(frame, y, weights, choose, taken) for m, y in pairs])
         # Two responses have no likelihood in a row that lacks a covariate of their dependence.
         used &= ~used.all(axis=0) | rows_with_covariates(terms, frame)
         kept, both = used[0] | used[1], used[0] & used[1]

@@ -1,5 +1,6 @@
 """Regression for every parameter of a distribution."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from skcopula._record.calendar import Calendar
 from skcopula._record.table import Table, require_variation
 from skcopula.gam.classes import fitted_support
 from skcopula.gam.data import calendar_of, read_responses, row_weights, standing_in
+from skcopula.gam.default_terms import default_terms
 from skcopula.gam.distributional_predictions import ResponsePredictions
 from skcopula.gam.predictors import (
     fit_terms,
@@ -37,10 +39,11 @@ class DistributionalGAM(ResponsePredictions):
         ``"zero_inflated_gamma"`` or ``"tweedie"``; for counts, ``"poisson"``,
         ``"negative_binomial"``, their ``"zero_inflated_"`` forms and ``"binomial"``; and for
         classes, ``"bernoulli"`` and ``"ordinal"``.
-    terms : dict, optional
+    terms : dict, list, "auto" or None, default="auto"
         A list of terms for each parameter that varies, such as
         ``{"mu": [Smooth("year")], "sigma": [Seasonal()]}``. The others are constant. A bare list
-        is for the first parameter.
+        is for the first parameter. "auto" gives that one a term for each column of ``X``: a
+        smooth for numbers, and an effect for each level of text. With None nothing varies.
     smoothing : {"reml", "aic"}, float or list of float, default="reml"
         The criterion that chooses the smoothing parameters, or their values: one for all
         penalised terms, or one for each in the order of ``results_``.
@@ -98,7 +101,7 @@ class DistributionalGAM(ResponsePredictions):
     def __init__(
         self,
         distribution: str = "normal",
-        terms: Any = None,
+        terms: Any = "auto",
         smoothing: Smoothing = "reml",
         censored: str | int | None = None,
         offset: str | int | None = None,
@@ -182,20 +185,34 @@ class DistributionalGAM(ResponsePredictions):
         return [c for c in (self.censored, self.offset, self.exposure, trials) if c is not None]
 
     def _read_settings(self, frame: pd.DataFrame, target: Table, rows: Array) -> None:
-        """Settle the distribution, the support and the list of terms, for the rows to be fitted."""
+        """Settle the distribution and the support, for the rows to be fitted."""
         self.response_name_, values = target.names[0], target.values[rows, 0]
         distribution = find_distribution(self.distribution)
         if distribution.name == "ordinal" and len(levels := np.unique(values)) > 1:
             distribution = find_distribution("ordinal", levels.tolist())
         self.distribution_ = distribution.name
         self.supports_ = [fitted_support(distribution, target, rows)]
-        what = f"the {distribution.name} distribution"
-        self.terms_ = read_terms(self.terms, free_parameters(distribution), what, frame)
 
-    def _complete_rows(self, frame: pd.DataFrame, target: Table, weights: Array) -> Array:
-        """Read the settings, and tell which rows have a weight, a response and all covariates."""
+    def _complete_rows(
+        self,
+        frame: pd.DataFrame,
+        target: Table,
+        weights: Array,
+        choose: bool = True,
+        used: Sequence[str | int] = (),
+    ) -> Array:
+        """Read the settings, and tell which rows have a weight, a response and all covariates.
+
+        If it may ``choose``, "auto" gives a term to each column that is not otherwise ``used``.
+        """
         rows = ~np.isnan(target.values[:, 0]) & (weights > 0)
         self._read_settings(frame, target, rows)
+        terms = self.terms
+        if terms == "auto":
+            used = [*self._setting_columns, *used]
+            terms = default_terms(frame, rows, weights, used) if choose else None
+        what = f"the {self.distribution_} distribution"
+        self.terms_ = read_terms(terms, free_parameters(self._distribution), what, frame)
         require_variation(target)
         rows &= ~np.isnan(self._row_model(frame).gaps)
         return rows & rows_with_covariates(self.terms_, frame)

@@ -80,6 +80,13 @@ def fit_terms(terms: Terms, frame: pd.DataFrame, weights: Array, calendar: Calen
     _require_rows(len(frame), sum(1 + len(group) for group in terms.values()), "at least ")
     terms = {name: [term.on(calendar) for term in group] for name, group in terms.items()}
     fitted = {name: [term.fit(term.read(frame)) for term in group] for name, group in terms.items()}
+    for term in fitted.get("mu", []) if "sigma" in fitted else []:
+        is_intercept = isinstance(term, RandomEffect) and term.slope is None
+        if is_intercept and len(term.penalty_) >= max(len(frame), weights.sum()):
+            raise ValueError(
+                f"Every level of {term!r} has one row, so its effect cannot be told from the "
+                "scatter that sigma fits. Leave the term out."
+            )
     # Levels that are shrunk together need no rows of their own.
     shrunk = [t for group in fitted.values() for t in group if t.is_sparse and t.penalty_.all()]
     size = sum(predictor_sizes(fitted)) - sum(len(term.penalty_) - 1 for term in shrunk)

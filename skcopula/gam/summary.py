@@ -5,27 +5,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from skcopula._interface.types import Array
 from skcopula.gam.predictors import Located, Terms, locate, predictor_sizes
-from skcopula.smoothing import Factor, Linear, PenalizedFit, RandomEffect, spans
+from skcopula.smoothing import CurveByLevel, Factor, Linear, PenalizedFit, RandomEffect, spans
 from skcopula.smoothing.basis_check import check_basis
-from skcopula.smoothing.significance import Scatter, p_value
-from skcopula.smoothing.varying import CurveByLevel
+from skcopula.smoothing.significance import Evidence, Scatter, gather_evidence
 
 _FLAGGED = 0.01  # the p-value below which a basis is reported as too small
-# A mean that comes with one of these parameters has a scatter that is estimated.
-_SCATTERS = {"sigma"}
 
 
 class Verdict(NamedTuple):
-    """The tests of one term. A model saves it as a plain tuple."""
+    """The tests of one term. A model saves it as plain tuples."""
 
-    p_value: float = np.nan
+    evidence: tuple = (np.empty(0), np.empty(0))
     k_index: float = np.nan
     k_p_value: float = np.nan
-    level_p_values: tuple[float, ...] = ()
+    level_evidence: tuple = ()
 
 
 def judge_terms(terms: Terms, fit: PenalizedFit, frame: pd.DataFrame, n_obs: float) -> list[tuple]:
@@ -35,21 +31,16 @@ def judge_terms(terms: Terms, fit: PenalizedFit, frame: pd.DataFrame, n_obs: flo
     verdicts = []
     for name, term, span, _ in locate(terms):
         scatter = None
-        if name == "mu" and _SCATTERS & set(terms):
+        if name == "mu" and "sigma" in terms:
             freedom = max(n_obs - fit.edf[wholes[name]].sum(), 1.0)
             has_levels = any(each.is_sparse for each in terms[name])
-            scatter = Scatter(freedom if has_levels else n_obs, freedom)
-        if pieces := _levels(term, span):
-            own = term.parts_[0].constraints
-            levels = tuple(p_value(fit, piece, scatter, own) for piece in pieces.values())
-        else:
-            levels = ()
-        if levels and not term.departs:
-            # Each level has its own rows and smoothing, so Fisher's method combines the tests.
-            whole = special.chdtrc(2 * len(levels), -2 * np.log(np.maximum(levels, 1e-300)).sum())
-        else:
-            whole = p_value(fit, span, scatter, term.constraints)
-        verdicts.append((whole, *check_basis(term, frame, scores[name]), levels))
+            scatter = Scatter(freedom if has_levels else n_obs, freedom, wholes["sigma"].start)
+        whole = tuple(gather_evidence(fit, span, term, scatter))
+        levels = [
+            tuple(gather_evidence(fit, piece, term.one_curve, scatter))
+            for piece in _levels(term, span).values()
+        ]
+        verdicts.append((whole, *check_basis(term, frame, scores[name]), tuple(levels)))
     return verdicts
 
 
@@ -73,8 +64,9 @@ def term_table(model: Any) -> pd.DataFrame:
     for (name, term, span, first), verdict in _judged(model):
         with np.errstate(divide="ignore"):
             sd = model.smoothing_[first] ** -0.5 if isinstance(term, RandomEffect) else np.nan
+        p_value = Evidence(*verdict.evidence).p_value()
         edf, size = model.coef_edf_[span].sum(), len(term.penalty_)
-        rows.append((name, repr(term), edf, size, verdict.p_value, sd, *verdict[1:3]))
+        rows.append((name, repr(term), edf, size, p_value, sd, *verdict[1:3]))
     columns = ["parameter", "term", "edf", "max_edf", "p_value", "sd", "k_index", "k_p_value"]
     return pd.DataFrame(rows, columns=columns)
 
@@ -100,10 +92,10 @@ def summary_parts(model: Any) -> list[Any]:
 
 def _level_table(model: Any) -> pd.DataFrame:
     rows = [
-        (name, repr(term), level, round(model.coef_edf_[piece].sum(), 2), value)
+        (name, repr(term), level, round(model.coef_edf_[piece].sum(), 2), Evidence(*own).p_value())
         for (name, term, span, _), verdict in _judged(model)
-        for (level, piece), value in zip(
-            _levels(term, span).items(), verdict.level_p_values, strict=True
+        for (level, piece), own in zip(
+            _levels(term, span).items(), verdict.level_evidence, strict=True
         )
     ]
     return pd.DataFrame(rows, columns=["parameter", "term", "level", "edf", "p_value"])

@@ -11,7 +11,8 @@ from skcopula._record.table import as_frame
 from skcopula.gam import CopulaGAM, DistributionalGAM
 from skcopula.plotting.axes import get_axes, pyplot
 from skcopula.plotting.data import axis_dates
-from skcopula.smoothing import Factor, Seasonal, Term, find_dates, find_numbers
+from skcopula.plotting.terms import draw_band, draw_term, within_a_year
+from skcopula.smoothing import Seasonal, find_dates, find_numbers
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,6 +27,10 @@ def plot_term(
     ax: "Axes | None" = None,
 ) -> "Axes":
     """Draw one term's effect with its band, on the scale of the link.
+
+    A `Tensor` is a map over its first two covariates, with any others in the middle of their
+    range. A `RandomEffect` or a large `Factor` has its levels in order of their effects. Curves
+    ``by`` a factor share the axes; of many levels, 50 are drawn, without bands.
 
     Parameters
     ----------
@@ -43,8 +48,7 @@ def plot_term(
     """
     table = model.predict_term(parameter, term, level=level)
     ax = get_axes(ax)
-    _draw_band(ax, table.index, table, model.terms_[parameter][term])
-    ax.set_ylabel(f"Effect on {parameter} (link scale)")
+    draw_term(ax, table, model.terms_[parameter][term], parameter)
     return ax
 
 
@@ -95,8 +99,8 @@ def plot_tau(
     X : DataFrame or array
         The rows to draw. Hold any other covariate of the dependence constant in them.
     column : str or int, optional
-        The covariate on the horizontal axis. By default it is that of the copula's first term,
-        which for `Seasonal` is the date; years that are all alike are drawn as one.
+        The covariate on the horizontal axis. By default it is the first of the copula's first
+        term, which for `Seasonal` is the date; years that are all alike are drawn as one.
     level : float, default=0.95
     ax : Axes, optional
 
@@ -106,7 +110,7 @@ def plot_tau(
     """
     table, frame = model.predict_tau(X, level), as_frame(X)
     terms = [term for group in model.terms_.values() for term in group]
-    term = terms[0] if terms else None
+    term = getattr(terms[0], "parts_", terms)[0] if terms else None
     along, dates = frame.index, find_dates(frame)
     if column is not None:
         term, along = None, pd.Index(find_numbers(frame, column, model.calendar_), name=column)
@@ -114,12 +118,12 @@ def plot_tau(
         along = pd.Index(term.read(frame), name=getattr(term, "column", None))
     elif dates.dated:
         along = pd.Index(axis_dates(dates.times(model.calendar_)), name="date")
-        if {type(each) for each in terms} == {Seasonal} and not _within_a_year(along):
+        if {type(each) for each in terms} == {Seasonal} and not within_a_year(along):
             along = pd.to_datetime(along.strftime("2000-%m-%d"))
     rows = np.flatnonzero(table["tau"].notna() & ~along.duplicated())
     rows = rows[along[rows].argsort()]
     ax = get_axes(ax)
-    _draw_band(ax, along[rows], table.iloc[rows], term)
+    draw_band(ax, along[rows], table.iloc[rows], term)
     ax.set_ylabel("Kendall's τ")
     return ax
 
@@ -158,22 +162,3 @@ def plot_residual_qq(
     ax.set(xlabel="Standard normal quantile", ylabel="Quantile residual")
     ax.legend()
     return ax
-
-
-def _within_a_year(dates: pd.Index) -> bool:
-    return dates.max() - dates.min() < pd.Timedelta(days=366)
-
-
-def _draw_band(ax: "Axes", along: pd.Index, table: pd.DataFrame, term: Term | None) -> None:
-    estimate, lower, upper = table.to_numpy().T
-    if isinstance(term, Factor):
-        ax.errorbar(along.astype(str), estimate, [estimate - lower, upper - estimate], fmt="o")
-    else:
-        (line,) = ax.plot(along, estimate)
-        ax.fill_between(along, lower, upper, color=line.get_color(), alpha=0.25, linewidth=0)
-    ax.axhline(0, color="0.4", linewidth=0.8)
-    ax.set_xlabel("Row" if along.name is None else str(along.name))
-    if isinstance(term, Seasonal) and _within_a_year(along):
-        months = pd.date_range(along[0], along[-1], freq="MS")
-        ax.set_xticks(months, [name[0] for name in months.month_name()])
-        ax.set_xlabel("Month")

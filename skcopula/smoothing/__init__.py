@@ -30,9 +30,12 @@ from skcopula.smoothing.likelihood import (
 from skcopula.smoothing.objective import Design, Likelihood, Rows, spans
 from skcopula.smoothing.tensor import Tensor
 from skcopula.smoothing.terms import Linear, Term
+from skcopula.smoothing.varying import CurveByLevel, CurveByNumber
 
 __all__ = [
     "BlockCovariance",
+    "CurveByLevel",
+    "CurveByNumber",
     "Design",
     "DistributionLikelihood",
     "Factor",

@@ -28,10 +28,12 @@ class BlockCovariance(Saveable):
         The doubt that comes from the coefficients common to all levels.
     """
 
+    _saved = "entries"
+
     __array_ufunc__ = None
 
     def __init__(self, local: Any, shared: Array):
-        self.local = local
+        self.entries = local.data, local.indices, local.indptr, local.shape
         self.shared = shared
 
     @property
@@ -40,22 +42,27 @@ class BlockCovariance(Saveable):
         return len(self.shared), len(self.shared)
 
     @cached_property
+    def root(self) -> Any:
+        """The argument ``local``, which is saved as plain arrays."""
+        return sparse.csr_array(self.entries[:3], shape=self.entries[3])
+
+    @cached_property
     def blocks(self) -> Any:
         """The sparse part of the matrix."""
-        return self.local @ self.local.T
+        return self.root @ self.root.T
 
     def __matmul__(self, other: Array) -> Array:
         return self.blocks @ other + self.shared @ (self.shared.T @ other)
 
     def __mul__(self, factor: float) -> Self:
-        return type(self)(self.local * np.sqrt(factor), self.shared * np.sqrt(factor))
+        return type(self)(self.root * np.sqrt(factor), self.shared * np.sqrt(factor))
 
     __rmul__ = __mul__
 
     def __getitem__(self, spans: tuple[slice, slice]) -> Self:
         if not (isinstance(spans, tuple) and isinstance(spans[0], slice) and spans[0] == spans[1]):
             raise IndexError("Index a BlockCovariance with the same slice twice, as in [2:5, 2:5].")
-        return type(self)(self.local[spans[0]], self.shared[spans[0]])
+        return type(self)(self.root[spans[0]], self.shared[spans[0]])
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> Array:
         return self.blocks.toarray() + self.shared @ self.shared.T
@@ -73,6 +80,23 @@ class BlockCovariance(Saveable):
 Covariance = Array | BlockCovariance
 
 
+def restrict(covariance: Covariance, columns: Array) -> Covariance:
+    """Return the covariance of the coefficients at some positions."""
+    if isinstance(covariance, BlockCovariance):
+        return BlockCovariance(covariance.root[columns], covariance.shared[columns])
+    return covariance[np.ix_(columns, columns)]
+
+
+def given_one(covariance: Covariance, position: int) -> tuple[Covariance, Array]:
+    """Return the covariance if one intercept were known, and r such that r rᵀ was taken off."""
+    column = covariance @ np.eye(1, covariance.shape[0], position)[0]
+    taken = column / np.sqrt(column[position])
+    if isinstance(covariance, BlockCovariance):
+        along = covariance.shared[position] / np.sqrt(column[position])
+        return BlockCovariance(covariance.root, covariance.shared - np.outer(taken, along)), taken
+    return covariance - np.outer(taken, taken), taken
+
+
 def widen(covariance: Covariance, root: Array) -> Covariance:
     """Return ``covariance + root @ root.T``.
 
@@ -86,7 +110,7 @@ def widen(covariance: Covariance, root: Array) -> Covariance:
     ndarray or BlockCovariance
     """
     if isinstance(covariance, BlockCovariance):
-        return BlockCovariance(covariance.local, np.hstack([covariance.shared, root]))
+        return BlockCovariance(covariance.root, np.hstack([covariance.shared, root]))
     return covariance + root @ root.T
 
 
@@ -105,7 +129,7 @@ def square_root(covariance: Covariance) -> Any:
     if not isinstance(covariance, BlockCovariance):
         return np.linalg.cholesky(positive_power(covariance, 1))
     size, rank = covariance.shared.shape
-    padded = sparse.hstack([sparse.csr_array((size, rank)), covariance.local], format="csr")
+    padded = sparse.hstack([sparse.csr_array((size, rank)), covariance.root], format="csr")
     return LevelMatrix(covariance.shared, np.arange(rank), padded)
 
 
@@ -149,7 +173,7 @@ def row_covariances(
         pairs = [(matrix[rows], span) for matrix, span in zip(matrices, spans, strict=True)]
         if isinstance(covariance, BlockCovariance):
             shared = np.array([matrix @ covariance.shared[span] for matrix, span in pairs])
-            local = [_sparse_product(matrix, covariance.local[span]) for matrix, span in pairs]
+            local = [_sparse_product(matrix, covariance.root[span]) for matrix, span in pairs]
             result[..., rows] = np.einsum("jnr,knr->jkn", shared, shared)
             result[..., rows] += [[(a * b).sum(axis=1) for b in local] for a in local]
         else:

@@ -286,18 +286,16 @@ class _Smoother:
 
     def model(self, expansion: Expansion) -> WorkingModel:
         """Return the quadratic model by which the smoothing is chosen."""
-        penalties, ridge = self.objective.penalties, self.objective.ridge
         if isinstance(self.objective, LevelObjective):
-            return LevelModel(expansion, penalties, ridge, self.values, self.tilt, self.own_tilt)
-        return WorkingModel(expansion, penalties, ridge)
+            return LevelModel(self.objective, expansion, self.values, self.tilt, self.own_tilt)
+        return WorkingModel(expansion, self.objective.penalties, self.objective.ridge)
 
     def penalty(self, expansion: Expansion) -> Array:
         """Return the diagonal of the whole penalty for the next step."""
         if self.settled:
             return self._diagonal()
         if isinstance(self.objective, LevelObjective) and not np.isnan(self.values).any():
-            inverse = invert(expansion.information, self._diagonal())
-            self.tilt, self.own_tilt = self.objective.tilts(expansion, inverse)
+            self.tilt, self.own_tilt = self.objective.tilts(expansion, self._diagonal())
         if self.criterion is not None:
             model = self.model(expansion)
             old = np.where(np.isnan(self.values), model.moderate, np.log(self.values))

@@ -14,13 +14,14 @@ import numpy as np
 from scipy import sparse
 
 from skcopula._interface.types import Array
-from skcopula.smoothing.arrow import Arrow, Layout
-from skcopula.smoothing.covariance import Covariance, overlaps, row_covariances
+from skcopula.smoothing.arrow import Arrow, Layout, invert
+from skcopula.smoothing.covariance import overlaps, row_covariances
 from skcopula.smoothing.criteria import Score, WorkingModel
 from skcopula.smoothing.levels import LevelMatrix
 from skcopula.smoothing.objective import Design, Expansion, Likelihood, Objective
 
 _NUDGE = 0.01  # of a predictor, in its standard errors, for third derivatives
+_GRIP = 100.0  # the penalty that holds a coefficient still, over its information
 _LOG_NUDGE = 1e-4  # of log λ
 # Where the information is indefinite, how far below log λ the expansion may be asked to hold.
 _REACHES = (6.0, 3.0, 1.5)
@@ -73,7 +74,18 @@ class LevelObjective(Objective):
                 loglik = -np.inf
         return Expansion(coef, loglik, gradient, information, scores)
 
-    def tilts(self, expansion: Expansion, inverse: Covariance) -> tuple[Array, Array]:
+    def grip(self, expansion: Expansion) -> Array:
+        """Return a diagonal penalty that holds the intercepts of predictors without levels.
+
+        The likelihood is far from quadratic in a scatter and many effects together, so the
+        smoothing is chosen for the scatter as it stands.
+        """
+        held = [span.start for k, span in enumerate(self.spans) if k not in self.with_levels]
+        grip = np.zeros(len(expansion.coef))
+        grip[held] = _GRIP * np.abs(expansion.information.diagonal()[held])
+        return grip
+
+    def tilts(self, expansion: Expansion, penalty: Array) -> tuple[Array, Array]:
         """Return the gradient of −log det (H + S) / 2 that the levels cause, in two parts.
 
         The first is in the predictors other than the one whose effects are integrated out. The
@@ -81,6 +93,7 @@ class LevelObjective(Objective):
         """
         eta, own = self._predict(self.matrices, expansion.coef), self.with_levels
         matrices, spans = [self.matrices[k] for k in own], [self.spans[k] for k in own]
+        inverse = invert(expansion.information, penalty + self.grip(expansion))
         covariance = row_covariances(inverse, matrices, spans, self.n_rows)
         slopes = np.zeros((2, *eta.shape))
         with np.errstate(all="ignore"):
@@ -139,13 +152,14 @@ class LevelModel(WorkingModel):
 
     def __init__(
         self,
+        objective: LevelObjective,
         expansion: Expansion,
-        penalties: Array,
-        ridge: Array,
         smoothing: Array,
         tilt: Array,
         own_tilt: Array,
     ):
+        grip = objective.grip(expansion)
+        penalties, ridge = objective.penalties, objective.ridge + grip
         self.information, self.ridge, self.own_tilt = expansion.information, ridge, own_tilt
         diagonal = np.abs(self.information.diagonal())
         self._set_penalties(penalties, np.maximum(diagonal, 1e-6 * np.median(diagonal) + 1e-300))
@@ -160,6 +174,7 @@ class LevelModel(WorkingModel):
         if reach < np.inf:
             self.lowest = np.where(floor > self.unlimited, floor + reach / 3, floor)
         self.target = self.information @ expansion.coef + expansion.gradient + tilt
+        self.target += grip * expansion.coef
 
     def cut_short(self, log_smoothing: Array) -> bool:
         """Tell whether a search ended only because the expansion holds no further."""

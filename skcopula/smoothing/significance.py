@@ -1,10 +1,14 @@
 """Tests that a term is zero everywhere.
 
+The statistic is Wald's, with each component of the term weighted by how little the penalty shrinks
+it (Wood 2013, Biometrika 100, 221 and 1005). Its null distribution allows for the smoothing having
+been chosen from the same data, so that p-values are uniform, also for a variance of zero.
+
 Every test reads the uncertainty from the fit's ``covariance``, less the part owed to choosing the
 smoothing. Whatever widens that covariance therefore reaches the p-values too.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -12,12 +16,13 @@ from scipy.sparse import diags_array
 from scipy.sparse.linalg import LinearOperator, cg
 
 from skcopula._interface.types import Array
-from skcopula._numerics.linalg import positive_power
-from skcopula.smoothing.covariance import overlaps, square_root
+from skcopula.smoothing.covariance import given_one, overlaps, restrict, square_root
 from skcopula.smoothing.fitter import PenalizedFit
 
-_MOST_DENSE = 200  # coefficients of a term
-_SMOOTHED_AWAY = 1e-9  # degrees of freedom for each coefficient, below which rounding rules
+_MOST_DENSE = 120  # coefficients of a term with levels
+_SMOOTHED_AWAY = 1e-10  # the degrees of freedom of a component that is lost in rounding
+_N_DRAWS = 5000
+_TAIL = 0.02  # of the draws, beyond which their ratio to the nominal p-value is carried on
 
 
 class Scatter(NamedTuple):
@@ -25,105 +30,128 @@ class Scatter(NamedTuple):
 
     divisor: float  # of the residual sum of squares
     freedom: float  # the rows, less the predictor's degrees of freedom
+    position: int  # of the scatter's own intercept
+
+    def without(self, squares: float, freedom: float) -> tuple[float, float]:
+        """Return the variance, relative to the fit's, and its degrees of freedom, less a part."""
+        if self.freedom - freedom < 1 or self.divisor <= squares:
+            return self.divisor / self.freedom, self.freedom
+        return (self.divisor - squares) / (self.freedom - freedom), self.freedom - freedom
 
 
-def p_value(
-    fit: PenalizedFit, span: slice, scatter: Scatter | None = None, constraints: Array | None = None
-) -> float:
-    """Return the p-value for the hypothesis that some coefficients are all zero.
+class Evidence(NamedTuple):
+    """What a fit knows against a term's being zero. The p-value is left until it is wanted."""
+
+    scores: Array  # of the term's components: independent standard normals, if it is zero
+    roughness: Array  # each one's penalty over its information
+    freedom: float = np.inf  # of the scatter
+    side: int = 0  # for a monotone term, 1 if the data lean its way and -1 if not
+
+    def p_value(self) -> float:
+        """Return the probability of evidence as strong, if the term is zero."""
+        if not len(self.scores):
+            return np.nan
+        result = self._nominal(self.scores[None] ** 2, self.freedom)[0]
+        if np.ptp(self.roughness) > 0:
+            draws = np.random.default_rng(0).standard_normal((_N_DRAWS, len(self.scores)))
+            ranks = np.linspace(_TAIL, 1, 50)
+            nominal = np.quantile(self._nominal(draws**2, np.inf), ranks)
+            result = np.interp(result, np.r_[0, nominal], np.r_[0, ranks])
+        return float({0: result, 1: result / 2, -1: 1 - result / 2}[self.side])
+
+    def _nominal(self, squares: Array, freedom: float) -> Array:
+        """Choose each row's smoothing by REML, and return its p-value as if that had been given."""
+        rough = self.roughness > 0
+        ends = self.roughness[rough] if rough.any() else np.ones(1)
+        smoothing = np.geomspace(0.01 / ends.max(), 1000 / ends.min(), 30)
+        weights = 1 / (1 + smoothing[:, None] * self.roughness)
+        statistics = squares @ weights.T
+        best = np.argmax(statistics + np.log1p(-weights[:, rough]).sum(axis=1), axis=1)
+        total = weights.sum(axis=1)
+        rank = total**2 / np.sum(weights**2, axis=1)
+        return _tail(statistics[np.arange(len(best)), best] / total[best], rank[best], freedom)
+
+
+def _tail(ratio: Any, rank: Any, freedom: float) -> Any:
+    if freedom == np.inf:
+        return special.chdtrc(rank, rank * ratio)
+    return special.fdtrc(rank, freedom, ratio)
+
+
+def gather_evidence(
+    fit: PenalizedFit, span: slice, term: Any, scatter: Scatter | None = None
+) -> Evidence:
+    """Return the evidence that a term is not zero.
 
     Parameters
     ----------
     fit : PenalizedFit
     span : slice
-        The coefficients of a term.
+        The term's coefficients.
+    term : Term
+        Fitted.
     scatter : Scatter, optional
         Without it, the scatter counts as known.
-    constraints : ndarray of shape (n_constraints, n_coefficients), optional
-        The term's constraints, which make the test one-sided.
 
     Returns
     -------
-    float
+    Evidence
     """
-    coef, penalty = fit.unconstrained[span], fit.penalty[span]
-    if len(coef) > _MOST_DENSE:
-        result = _test_shrunk(*_sparse_moments(fit, span), len(coef), scatter)
-    else:
-        inverse = np.asarray(fit.inverse[span, span])
-        covariance = np.asarray(fit.covariance[span, span]) - fit.doubt[span] @ fit.doubt[span].T
-        # In these coordinates the inverse is the identity, and the information is diagonal.
-        root = square_root(inverse)
-        taken, rotation = np.linalg.eigh(root.T * penalty @ root)
-        whiten = np.linalg.solve(root.T, rotation).T
-        coef, covariance = whiten @ coef, whiten @ covariance @ whiten.T
-        if penalty.all():
-            null = covariance - np.diag(taken)
-            moments = float(coef @ coef), np.trace(null), np.sum(null**2)
-            result = _test_shrunk(*moments, len(coef), scatter)
-        else:
-            result = _test_smooth(coef, covariance, np.clip(1 - taken, 0, 1), scatter)
-    if constraints is None or not len(constraints):
-        return result
-    agrees = np.sum(constraints @ fit.unconstrained[span]) > 0
-    return result / 2 if agrees else 1 - result / 2
+    if scatter is not None and term.penalty_.any():
+        # Shrinking leaves residuals that tie the term to the scatter. The F test allows for that.
+        known, removed = given_one(fit.inverse, scatter.position)
+        fit = fit._replace(inverse=known, doubt=np.column_stack([fit.doubt, removed]))
+    if term.is_sparse and len(term.penalty_) > _MOST_DENSE:
+        # Each penalty's columns have a test, which becomes one normal score.
+        groups = [np.flatnonzero(each) for each in term.penalties or [term.penalty_ == 0]]
+        tails = [_test_levels(fit, span.start + group, scatter) for group in groups]
+        return Evidence(special.ndtri(np.divide(tails, 2)), np.zeros(len(tails)))
+    inverse, doubt = np.asarray(fit.inverse[span, span]), fit.doubt[span]
+    covariance = np.asarray(fit.covariance[span, span]) - doubt @ doubt.T
+    # Components whose penalty is `taken` and whose information is 1 − `taken`, both diagonal.
+    root = square_root(inverse)
+    taken, rotation = np.linalg.eigh(root.T * fit.penalty[span] @ root)
+    kept = 1 - taken > _SMOOTHED_AWAY
+    if not kept.any():
+        return Evidence(np.empty(0), np.empty(0))
+    taken, rotation = taken[kept], rotation[:, kept] / np.sqrt(1 - taken[kept])
+    whiten = np.linalg.solve(root.T, rotation).T
+    scores = whiten @ fit.unconstrained[span]
+    variance, freedom = 1.0, np.inf
+    if scatter is not None:
+        # What the term was not allowed to fit is still in the residuals.
+        variance, freedom = scatter.without(np.sum((taken * scores) ** 2), taken.sum())
+    null = whiten @ covariance @ whiten.T - np.diag(taken / (1 - taken))
+    unmix = np.linalg.inv(square_root(null))
+    shapes = root @ rotation @ unmix.T
+    roughness, rotation = np.linalg.eigh(shapes.T * term.penalty_ @ shapes)
+    roughness[: np.count_nonzero(term.penalty_ == 0)] = 0
+    side = int(np.sign(np.sum(term.constraints @ fit.unconstrained[span])))
+    scores = rotation.T @ unmix @ scores / np.sqrt(variance)
+    return Evidence(scores, np.abs(roughness), freedom, side)
 
 
-def _test_smooth(coef: Array, covariance: Array, edf: Array, scatter: Scatter | None) -> float:
-    """Wald's test on the smoothest components, at a rank that may have a fraction.
+def _test_levels(fit: PenalizedFit, columns: Array, scatter: Scatter | None) -> float:
+    """Return the p-value of many levels, without factorising a matrix of their number.
 
-    This is the test of Wood (2013, Biometrika 100, 221). Without a penalty it is Wald's own.
+    So many components have nearly the same weights, whatever the smoothing. For a balanced factor,
+    random or not, this is the F test of the analysis of variance.
     """
-    rank = max(float(edf @ (2 - edf)), 1.0)
-    whole = int(rank + 1e-6)
-    fraction, used = max(rank - whole, 0.0), slice(whole + 1)
-    scores = np.r_[np.linalg.solve(square_root(covariance[used, used]), coef[used]), 0.0]
-    plain = np.sum(scores[:whole] ** 2) + fraction * scores[whole] ** 2
-    mixed = np.sqrt(2 * fraction * (1 - fraction)) * scores[whole - 1] * scores[whole]
-    # The components' signs are arbitrary, so both count.
-    ratios = np.array([plain + mixed, plain - mixed]) / rank
-    if scatter is None:
-        return float(special.chdtrc(rank, rank * ratios).mean())
-    ratios *= scatter.freedom / scatter.divisor
-    return float(special.fdtrc(rank, scatter.freedom, ratios).mean())
-
-
-def _test_shrunk(
-    statistic: float, mean: float, squares: float, size: int, scatter: Scatter | None
-) -> float:
-    """Test a term that can shrink to nothing, by the gain in penalised likelihood that it brings.
-
-    Under the hypothesis, the gain is a weighted sum of χ² variables (as in Wood 2013, Biometrika
-    100, 1005), whose weights have the sum ``mean`` and the sum of squares ``squares``. The test
-    holds at a variance of zero too, and for a balanced random effect it is the F test of ANOVA.
-    """
-    if not (mean > _SMOOTHED_AWAY * size and squares > 0):
-        return 1.0
-    rank, ratio = mean**2 / squares, statistic / mean
-    if scatter is None:
-        return float(special.chdtrc(rank, rank * ratio))
-    # What the term was not allowed to fit is still in the residuals.
-    freedom = scatter.freedom + mean - rank
-    within = scatter.divisor - (1 - mean / rank) ** 2 * rank * ratio
-    if freedom < 1 or within <= 0:
-        return np.nan
-    return float(special.fdtrc(rank, freedom, ratio * freedom / within))
-
-
-def _sparse_moments(fit: PenalizedFit, span: slice) -> tuple[float, float, float]:
-    """Return the arguments of `_test_shrunk`, without factorising a matrix of the term's size."""
-    coef, penalty, inverse = fit.unconstrained[span], fit.penalty[span], fit.inverse[span, span]
-    variances = inverse.diagonal()
-    if isinstance(inverse, np.ndarray):
-        solved = positive_power(inverse, -1) @ coef
-    else:
-        local = inverse.blocks.diagonal()
-        scale = diags_array(1 / np.where(local > 0, local, variances))
-        operator = LinearOperator(inverse.shape, inverse.__matmul__, dtype=float)
-        solved, _ = cg(operator, coef, rtol=1e-8, maxiter=1000, M=scale)
+    coef, penalty = fit.unconstrained[columns], fit.penalty[columns]
+    inverse: Any = restrict(fit.inverse, columns)
+    variances, local = inverse.diagonal(), inverse.blocks.diagonal()
+    scale = diags_array(1 / np.where(local > 0, local, variances))
+    operator = LinearOperator(inverse.shape, inverse.__matmul__, dtype=float)
+    statistic = coef @ cg(operator, coef, rtol=1e-8, maxiter=1000, M=scale)[0]
+    # The sum of the weights, and of their squares.
     once, twice = penalty @ variances, overlaps(inverse, penalty[None])[0, 0]
-    given = fit.covariance[span, span].diagonal() - np.sum(fit.doubt[span] ** 2, axis=1)
-    widening = np.mean(given / variances)
-    if once > twice:
-        widening = (penalty @ given - twice) / (once - twice)
-    return coef @ solved / widening, len(coef) - once, len(coef) - 2 * once + twice
+    total, squares = len(coef) - once, len(coef) - 2 * once + twice
+    if not (total > _SMOOTHED_AWAY * len(coef) and squares > 0):
+        return np.nan
+    given = fit.covariance.diagonal()[columns] - np.sum(fit.doubt[columns] ** 2, axis=1)
+    widening = (penalty @ given - twice) / (once - twice) if once else np.mean(given / variances)
+    rank, ratio = total**2 / squares, statistic / total
+    variance, freedom = 1.0, np.inf
+    if scatter is not None:
+        variance, freedom = scatter.without((1 - total / rank) ** 2 * rank * ratio, rank - total)
+    return float(_tail(ratio / (variance * widening), rank, freedom))

@@ -1,6 +1,7 @@
 """Curves that differ by a second covariate: what ``by=`` becomes when it is fitted."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -68,6 +69,13 @@ class CurveByLevel(Compound):
         if (self.departs or self.is_sparse) and not roughness.all():
             penalties.append(np.tile(1.0 * (roughness == 0), count))
         return penalties
+
+    @property
+    def one_curve(self) -> Term:
+        """The fitted curve of any one level, with all its penalties."""
+        curve = copy(self.parts_[0])
+        curve.penalty_ = self.penalty_[: len(curve.penalty_)]
+        return curve
 
     @property
     def constraints(self) -> Array:

@@ -108,7 +108,9 @@ def test_smoothing_can_be_fixed(model, data):
 def test_censored_fit_equals_scipy(data):
     X, y = data
     cut = y > 7
-    fitted = DistributionalGAM("normal", censored="cut").fit(X.assign(cut=cut), y.clip(upper=7))
+    fitted = DistributionalGAM("normal", terms=None, censored="cut").fit(
+        X.assign(cut=cut), y.clip(upper=7)
+    )
     expected = stats.norm.fit(stats.CensoredData.right_censored(y.clip(upper=7), cut))
     assert_allclose(fitted.predict_params(X).iloc[0], expected, rtol=1e-4)
     scores = fitted.score_samples(X.assign(cut=cut), y.clip(upper=7))

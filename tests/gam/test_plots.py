@@ -3,9 +3,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from skcopula import CopulaGAM, DistributionalGAM, Factor, Seasonal, Smooth
+from skcopula import CopulaGAM, DistributionalGAM, Factor, Seasonal, Smooth, Tensor
 from skcopula.plotting import plot_residual_qq, plot_smooths, plot_tau, plot_term
 from tests.gam.simulation import weather
+from tests.gam.test_terms import NEW_TERMS, survey
 
 
 @pytest.fixture(scope="module")
@@ -42,3 +43,16 @@ def test_residuals(fitted):
     assert [text.get_text() for text in ax.get_legend().get_texts()] == ["prcp", "tmax"]
     line = plot_residual_qq(model.margins_[0], X, record["prcp"], random_state=0).lines[0]
     assert np.abs(line.get_ydata() - line.get_xdata()).mean() < 0.1
+
+
+@pytest.mark.parametrize("term", NEW_TERMS, ids=repr)
+def test_every_kind_of_term(term):
+    X, rng = survey(400)
+    model = DistributionalGAM(terms=[term]).fit(X, rng.normal(X["x"] * X["z"], 0.1))
+    ax, effects = plot_term(model, "mu"), model.predict_term("mu")["effect"]
+    if isinstance(term, Tensor):
+        drawn = [ax.collections[0].zmin, ax.collections[0].zmax]
+    else:
+        drawn = np.concatenate([line.get_ydata() for line in ax.lines[:-1]])
+    assert_allclose([min(drawn), max(drawn)], [effects.min(), effects.max()])
+    plt.close("all")

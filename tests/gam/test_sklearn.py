@@ -39,9 +39,11 @@ def expected_failures(estimator):
 
 # Many checks make the response an exact function of X, so that no maximum exists.
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.filterwarnings("ignore:.*rows are too few for")
 @parametrize_with_checks(
     [
         OneResponse(terms=[Linear(0)]),
+        OneResponse(),
         TwoResponses(DistributionalGAM(terms=[Linear(0)]), DistributionalGAM()),
     ],
     expected_failed_checks=expected_failures,
