@@ -48,8 +48,17 @@ def _glm(state: dict[str, Any]) -> None:
         site["unit"] = 1.0
 
 
+def _hmm(state: dict[str, Any]) -> None:
+    state.update(order=1, dependent_sites=False)
+    if "coef_" in state:
+        state["coef_"]["earlier"] = state["coef_"]["transition"][..., :0].copy()
+        state["field_correlations_"] = None
+
+
 def _knn(state: dict[str, Any]) -> None:
+    state["calibrate"] = False
     if "values_" in state:
+        state["swings_"] = None
         names = map(str, state["columns_"])
         state["supports_"] = list(map(read_support, state["values_"].T, names))
 
@@ -57,6 +66,7 @@ def _knn(state: dict[str, Any]) -> None:
 BY_CLASS: dict[str, Callable[[dict[str, Any]], None]] = {
     "BaseGenerator": _generator,
     "GLMRainfall": _glm,
+    "HMMRainfall": _hmm,
     "KNNWeather": _knn,
     "WeatherGenerator": _weather,
 }

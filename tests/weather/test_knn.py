@@ -15,7 +15,8 @@ pytestmark = pytest.mark.usefixtures("short_pilot")
 
 @pytest.fixture
 def short_pilot(shorten_pilot):
-    shorten_pilot("resampling", 100)
+    for purpose in ("resampling", "tilts", "swings"):
+        shorten_pilot(purpose, 100)
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +63,8 @@ def test_recent_wetness_carries_slow_swings():
     n_days = len(markov_rain(30))
     swings = signal.lfilter([0.15], [1, -0.99], np.random.default_rng(1).normal(size=n_days))
     rain = markov_rain(30, shift=swings)
-    short, long = (KNNWeather(memory=m).fit(rain).sample(300, random_state=0) for m in (1, 30))
+    models = (KNNWeather(memory=m, calibrate=False).fit(rain) for m in (1, 30))
+    short, long = (model.sample(300, random_state=0) for model in models)
     short, long, recorded = (
         (x > 0).groupby(x.index.year).mean().std() for x in (short, long, rain)
     )
@@ -128,3 +130,53 @@ def test_rain_is_known_by_its_name_or_else_by_its_zeros(record):
 def test_a_month_without_complete_days_is_named(record):
     with pytest.raises(ValueError, match=r"June has none.*'tmin'"):
         KNNWeather().fit(record.assign(tmin=record["tmin"].mask(record.index.month == 6)))
+
+
+def temperatures(n_years, yearly_sd, seed=0):
+    """Return two temperatures that persist from day to day; the second has warm and cold years."""
+    rng, days = np.random.default_rng(seed), pd.date_range("1950", f"{1949 + n_years}-12-31")
+    daily = signal.lfilter([2], [1, -0.6], rng.normal(size=(len(days), 2)), axis=0)
+    years = yearly_sd * rng.normal(size=n_years)[days.year - 1950]
+    return pd.DataFrame({"tmax": 30 + daily[:, 0], "tmin": daily[:, 1] + years}, days)
+
+
+def test_years_vary_as_recorded_and_every_day_is_still_a_recorded_one(shorten_pilot):
+    shorten_pilot("tilts", 400)
+    record = temperatures(20, 0.8)
+    plain, tilted = (
+        KNNWeather(calibrate=on).fit(record).sample(300, random_state=0) for on in (False, True)
+    )
+    spread = [x.groupby(x.index.year).mean().std() for x in (record, plain, tilted)]
+    assert spread[1]["tmin"] < 0.5 * spread[0]["tmin"]
+    assert_allclose(spread[2], spread[0], rtol=0.15)
+    assert_allclose(tilted.std(), record.std(), rtol=0.05)
+    assert pd.MultiIndex.from_frame(tilted).isin(pd.MultiIndex.from_frame(record)).all()
+
+
+def test_a_forecast_goes_on_from_the_last_day_and_from_a_warm_year():
+    record = temperatures(20, 0.8)
+    model, history = KNNWeather().fit(record), record["1968":"1969-06-30"] * [1, 0]
+
+    def forecast(history):
+        return model.forecast(history, 90, 150, random_state=0).to_numpy().reshape(150, 90, 2)
+
+    history.iloc[-1, 0] = 34
+    warm, cold = (forecast(history + np.array([0, shift])) for shift in (1, -1))
+    assert warm[:, 0, 0].mean() == pytest.approx(30 + 0.6 * 4, abs=0.6)
+    assert 0.8 < (warm - cold)[:, 30:, 1].mean() < 2
+    history.iloc[-1, 1] = np.nan
+    assert forecast(history[-1:])[:, 0, 0].mean() == pytest.approx(30 + 0.6 * 4, abs=0.6)
+
+
+def test_a_network_without_a_complete_day_keeps_its_climate():
+    rng, days = np.random.default_rng(0), pd.date_range("1950", "1969-12-31")
+    field = 0.8 * rng.normal(size=(len(days), 1)) + 0.6 * rng.normal(size=(len(days), 6))
+    field += 0.3 * (days.year.to_numpy() < 1960)[:, None]  # a wet decade, which some gauges miss
+    whole = pd.DataFrame(np.maximum(field - 0.4, 0) * np.arange(5, 11), days, list("abcdef"))
+    record = whole.mask(rng.random(whole.shape) < 0.05)
+    record.loc[:"1959", ["a", "b"]] = record.loc["1960":, "c"] = np.nan
+    simulated = KNNWeather().fit(record).sample(200, random_state=0)
+    assert_allclose(simulated.mean(), whole.mean(), rtol=0.08)
+    assert_allclose(simulated.corr(), whole.corr(), atol=0.1)
+    with pytest.raises(ValueError, match="'a' and 'c' overlap on only 0 days"):
+        KNNWeather().fit(record[["a", "c"]])

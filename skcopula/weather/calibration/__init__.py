@@ -14,10 +14,12 @@ GLMRainfall       Mean wettest day of a year, if it was too low, within   `amoun
 GLMRainfall       Correlations between sites, of wet days and of amounts  `glm.network`
 HMMRainfall       The first two rows, with months within one standard     `amounts`
                   error
+HMMRainfall       Correlations between sites, of wet days and of amounts  `hmm.simulation`
 WeatherGenerator  Its rain's rows. Of each temperature: monthly means     `temperatures`
                   and variances, the contrast of wet with dry days, and
                   the variance of annual means, if it was too low
-KNNWeather        Mean rain at each site                                  `knn.balance`
+KNNWeather        Mean rain and wet days at each site                     `knn.balance`
+KNNWeather        Variance of annual means, if it was too low             `knn.swings`
 ================  ======================================================  ========================
 
 `BartlettLewis` needs no pilot: it is fitted to each month's moments in closed form.

@@ -27,6 +27,8 @@ LENGTHS = {
     "fields": PilotLength(200, 40),
     "temperatures": PilotLength(1000, 125, fewest_runs=2),
     "resampling": PilotLength(6000, 500),
+    "tilts": PilotLength(1000, 1000, fewest_runs=3),
+    "swings": PilotLength(400, 400, fewest_runs=2),
 }
 
 

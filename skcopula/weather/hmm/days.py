@@ -4,7 +4,7 @@ Days repeat their terms, sites repeat their readings, and days repeat whole patt
 All the work of EM but the recursion itself is done on the distinct ones.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +37,21 @@ class Days:
     readings: Readings
     incidence: sparse.csr_array  # which readings make up each pattern
     n_sites: int
+    _chain_designs: dict[int, SharedDesign] = field(default_factory=dict)
+
+    def chain_design(self, n_pasts: int) -> SharedDesign:
+        """Return the design of the moves of a chain that tells `n_pasts` earlier states apart."""
+        if n_pasts not in self._chain_designs:
+            self._chain_designs[n_pasts] = with_pasts(self.transition_design, n_pasts)
+        return self._chain_designs[n_pasts]
+
+
+def with_pasts(design: SharedDesign, n_pasts: int) -> SharedDesign:
+    """Repeat each row of a design for each earlier state, with a column that marks that state."""
+    if n_pasts == 1:
+        return design
+    marks = np.tile(np.eye(n_pasts), (len(design.terms), 1))
+    return SharedDesign(np.hstack([design.terms.repeat(n_pasts, axis=0), marks]), design.penalty)
 
 
 def day_terms(span: TimeSpan, n_harmonics: int) -> Array:

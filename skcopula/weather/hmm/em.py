@@ -24,6 +24,7 @@ class Parameters(NamedTuple):
 
     initial: Array  # (states,) probabilities on the first day
     transition: Array  # (from, to, terms) log-odds against staying
+    earlier: Array  # (from, to, the state before or none) added to them, in a second-order chain
     wet: Array  # (states, sites, terms) log-odds
     amount: Array  # (states, sites, components, terms) log of the mean
     log_shape: Array  # (states, sites, components)
@@ -32,14 +33,37 @@ class Parameters(NamedTuple):
     def reordered(self, order: Array) -> "Parameters":
         """Return the same model with its states in another order."""
         moved = Parameters(*(part[order] for part in self))
-        return moved._replace(transition=np.ascontiguousarray(moved.transition[:, order]))
+        earlier = moved.earlier[:, order][..., order] if self.n_pasts > 1 else moved.earlier
+        transition, earlier = map(np.ascontiguousarray, (moved.transition[:, order], earlier))
+        return moved._replace(transition=transition, earlier=earlier)
+
+    @property
+    def n_pasts(self) -> int:
+        """How many of yesterday's states the chain tells apart."""
+        return max(self.earlier.shape[2], 1)
+
+    @property
+    def chain(self) -> Array:
+        """The coefficients of `Days.chain_design`."""
+        return np.concatenate([self.transition, self.earlier], axis=2)
+
+    @property
+    def first_position(self) -> Array:
+        """The probabilities of the first day's positions. Its state is also that before it."""
+        return np.diag(self.initial).ravel() if self.n_pasts > 1 else self.initial
+
+    def of_second_order(self) -> "Parameters":
+        """Return the same model as a chain of second order."""
+        n = len(self.initial)
+        return self._replace(earlier=np.zeros((n, n, n))) if n > 1 else self
 
 
-def transition_matrices(coef: Array, design: SharedDesign) -> Array:
-    """Return the probabilities (rows of the design, from, to)."""
-    log_odds = design.predict(coef)
+def transition_matrices(model: Parameters, design: SharedDesign) -> Array:
+    """Return the probabilities (distinct day, position, next state), from a chain's design."""
+    log_odds = design.predict(model.chain)
     odds = np.exp(np.maximum(log_odds - log_odds.max(axis=1, keepdims=True), _LOG_FLOOR))
-    return np.ascontiguousarray((odds / odds.sum(axis=1, keepdims=True)).transpose(2, 0, 1))
+    chances = np.ascontiguousarray((odds / odds.sum(axis=1, keepdims=True)).transpose(2, 0, 1))
+    return chances.reshape(-1, model.n_pasts * len(odds), len(odds))
 
 
 class Inference:
@@ -53,15 +77,20 @@ class Inference:
         by_pattern = days.incidence @ by_reading.T
         largest = np.ascontiguousarray(by_pattern.T).max(axis=0)
         emissions = np.exp(np.maximum(by_pattern - largest[:, None], _LOG_FLOOR))
-        transitions = transition_matrices(model.transition, days.transition_design)
+        self._chain_design = days.chain_design(model.n_pasts)
+        transitions = transition_matrices(model, self._chain_design)
         self._tables = transitions, days.move, emissions, days.pattern
-        self.probabilities, likelihood = kernels.forward(model.initial, *self._tables)
-        self.moves, visits = kernels.backward(
-            self.probabilities, likelihood, *self._tables, days.weights
-        )
+        self.positions, likelihood = kernels.forward(model.first_position, *self._tables)
+        moves, visits = kernels.backward(self.positions, likelihood, *self._tables, days.weights)
+        self.moves = moves.reshape(-1, *model.transition.shape[:2])  # (design's rows, from, to)
         self.counts = np.ascontiguousarray((days.incidence.T @ visits).T)  # (states, readings)
         self.log_density = np.log(likelihood) + largest.take(days.pattern)
         self.loglik = float(days.weights @ self.log_density)
+
+    @cached_property
+    def probabilities(self) -> Array:
+        """Each day's probability of each state."""
+        return self.positions.reshape(len(self.positions), self.model.n_pasts, -1).sum(axis=1)
 
     def _log_emissions(self) -> Array:
         """Return the log-density (states, readings), and keep the components' shares of it."""
@@ -87,7 +116,7 @@ class Inference:
     def objective(self) -> float:
         """The log-likelihood less the penalty."""
         model, days = self.model, self.days
-        cost = days.transition_design.cost(model.transition).sum()
+        cost = self._chain_design.cost(model.chain).sum()
         cost += sum(days.emission_design.cost(coef).sum() for coef in (model.wet, model.amount))
         return float(self.loglik - cost)
 
@@ -95,7 +124,7 @@ class Inference:
         """Return the most likely sequence of states."""
         from skcopula.weather.hmm import kernels
 
-        return kernels.viterbi(self.model.initial, *self._tables)
+        return kernels.viterbi(self.model.first_position, *self._tables)
 
     def tally(self, counts: Array, chosen: Array) -> Array:
         """Sum (states, ..., chosen readings) into (states, sites, ..., rows of the design)."""
@@ -108,20 +137,20 @@ class Inference:
 
     def improved(self, free_shape: bool) -> Parameters:
         """Return parameters whose objective is at least as high: the M-step."""
-        initial = self.probabilities[0] + _LEAST_COUNT
+        initial = self.positions[0].reshape(self.model.n_pasts, -1).sum(axis=0) + _LEAST_COUNT
         model = self.model._replace(
-            initial=initial / initial.sum(), transition=self._transition(), wet=self._wet()
+            initial=initial / initial.sum(), **self._chain(), wet=self._wet()
         )
         return model._replace(**self._amounts(free_shape)) if model.amount.size else model
 
-    def _transition(self) -> Array:
-        coef = self.model.transition.copy()
+    def _chain(self) -> dict[str, Array]:
+        coef, n_terms = self.model.chain, self.model.transition.shape[2]
         state = np.arange(len(coef))[:, None]
         target = (state + state.T + 1) % len(coef)  # staying comes last, as the reference
         counts = self.moves.transpose(1, 2, 0)[state, target]
         leaving = state, target[:, :-1]
-        coef[leaving] = regression.improve_logit(coef[leaving], counts, self.days.transition_design)
-        return coef
+        coef[leaving] = regression.improve_logit(coef[leaving], counts, self._chain_design)
+        return {"transition": coef[..., :n_terms].copy(), "earlier": coef[..., n_terms:].copy()}
 
     def _wet(self) -> Array:
         coef, wet = self.model.wet, self.days.readings.amount > 0
@@ -178,7 +207,8 @@ def random_start(
     mean = np.zeros((*grid, n_components, n_terms))
     mean[..., 0] = log_mean[..., None] + ([-1.5, 0.5] if n_components == 2 else 0)
     initial = np.full(n_states, 1 / n_states)
-    return Parameters(initial, transition, wet, mean, np.zeros(mean.shape[:3]), np.zeros(grid))
+    chain = initial, transition, np.zeros((n_states, n_states, 0))
+    return Parameters(*chain, wet, mean, np.zeros(mean.shape[:3]), np.zeros(grid))
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """What makes two days alike, and which recorded days may stand for each day of the year."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,13 +12,12 @@ from skcopula._interface.types import Array
 from skcopula._record.support import ordered_pairs
 from skcopula.weather.requirements import absent_months
 from skcopula.weather.seasons import DAY_DATES, DAY_MONTHS, day_basis
-from skcopula.weather.span import Record, TimeSpan
+from skcopula.weather.span import Record
 
 _MOST_TRAITS = 3  # with more, even the nearest neighbours are far away
 _MONTH_STARTS = np.searchsorted(DAY_MONTHS[:365], np.arange(13))
 _SEASON = day_basis(3)
-
-State = tuple[int, float]  # the recorded day last drawn, and the recent wetness
+_FORTNIGHT = 14
 
 
 class Described(NamedTuple):
@@ -86,7 +86,7 @@ class Analogues:
         ranks = np.zeros(anomalies.shape)
         for g, references in enumerate(self._references):
             rows = np.flatnonzero(group == g)
-            for j, reference in enumerate(references.T):
+            for j, reference in enumerate(references.T if rows.size else ()):
                 known, values = reference[~np.isnan(reference)], anomalies[rows, j]
                 twice = known.searchsorted(values) + known.searchsorted(values, "right")
                 ranks[rows, j] = (twice - len(known)) / (2 * len(known) + 2)
@@ -107,13 +107,31 @@ class Analogues:
         signal = wet_share if self.is_rain.any() else ranks.mean(axis=1)
         return Described(traits, group % 2 == 1, signal)
 
+    def stand_ins(self, day: Record, n: int) -> Described:
+        """Describe one day; if it has gaps, in `n` ways, filled from the most similar days."""
+        known = ~np.isnan(day.values[0])
+        if known.all():
+            return self.describe(day)
+        away = np.abs(DAY_DATES[self.record.day] - DAY_DATES[day.day[0]])
+        away = np.where(self.usable, np.minimum(away, 365 - away), np.inf)
+        rows = np.random.default_rng(0).permutation(np.flatnonzero(away <= away.min() + _FORTNIGHT))
+        values = self.record.values[rows]
+        ranks = pd.DataFrame(np.vstack([day.values, values])[:, known]).rank().to_numpy()
+        nearest = np.argsort(((ranks[1:] - ranks[0]) ** 2).sum(axis=1), kind="stable")[:n]
+        filled = np.where(known, day.values, values[nearest])
+        return self.describe(replace(day[np.zeros(len(filled), int)], values=filled))
+
+    @cached_property
+    def usual_signal(self) -> Array:
+        """Each month's mean of `Described.signal`."""
+        when, known = self.record.month[self.usable], self.described.signal[self.usable]
+        return np.bincount(when, known, 12) / np.bincount(when, None, 12).clip(1)
+
     def recent_wetness(self, record: Record, signal: Array) -> Array:
         """Return the exponential mean of the signal up to each day; a gap counts as usual."""
         from scipy.signal import lfilter
 
-        when, known = self.record.month[self.usable], self.described.signal[self.usable]
-        usual = (np.bincount(when, known, 12) / np.bincount(when, None, 12).clip(1))[record.month]
-        keep = 1 - 1 / self.memory
+        usual, keep = self.usual_signal[record.month], 1 - 1 / self.memory
         filled = np.where(np.isnan(signal), usual, signal)
         return lfilter([1 - keep], [1, -keep], filled, zi=[keep * usual[0]])[0]
 
@@ -127,21 +145,6 @@ class Analogues:
     def pool_of(self, day: Array) -> Array:
         """Return the pools of positions in `DAY_FRACTIONS`, after a dry and after a wet day."""
         return self._pool_of_date.take(DAY_DATES[day], axis=0)
-
-    def resample(
-        self, span: TimeSpan, acceptance: Array, state: State | None, rng: np.random.Generator
-    ) -> tuple[Array, State]:
-        """Draw a recorded day for each of a span's, keeping a draw with its day's `acceptance`."""
-        from skcopula.weather.knn import kernels
-
-        pools, pool_of = self.pools, self.pool_of(span.day)
-        if state is None:
-            entry = pools.members[rng.integers(*pools.bounds[pool_of[0, 0] + np.arange(2)])]
-            state = int(pools.day[entry]), float(pools.wetness[entry])
-        tables = tuple(pools), tuple(self.described), acceptance
-        days_ahead = pool_of, outside_traits(span.covariates)
-        days, level = kernels.resample(*tables, *days_ahead, float(self.memory), *state, rng)
-        return days, (int(days[-1]), level)
 
     def _build_pools(self, window: int, n_neighbors: int | None) -> tuple[Pools, Array]:
         record, described = self.record, self.described

@@ -1,5 +1,6 @@
 """Weather by nearest-neighbour resampling of recorded days."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from itertools import compress
@@ -7,7 +8,7 @@ from itertools import compress
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from skcopula._interface.arguments import check_amount, check_count
+from skcopula._interface.arguments import check_amount, check_choice, check_count
 from skcopula._interface.summary import Summary
 from skcopula._interface.types import Array, Data
 from skcopula._record.table import Table
@@ -15,21 +16,27 @@ from skcopula.weather.base import BaseGenerator
 from skcopula.weather.bounds import confine
 from skcopula.weather.calibration.pilot import Pilot
 from skcopula.weather.gauge import rain_columns
-from skcopula.weather.knn.analogues import Analogues, State, outside_traits
+from skcopula.weather.gauges_only import GaugesOnlyMixin
+from skcopula.weather.knn.analogues import Analogues, outside_traits
+from skcopula.weather.knn.anomalies import Climate
 from skcopula.weather.knn.balance import balancing_acceptance
-from skcopula.weather.knn.donors import with_short_columns_filled
+from skcopula.weather.knn.chain import Chain, ChainState
+from skcopula.weather.knn.donors import with_gaps_filled
+from skcopula.weather.knn.swings import Swings, size_swings
+from skcopula.weather.protocols import column_names
+from skcopula.weather.requirements import require_overlap
 from skcopula.weather.seasons import DAY_DATES, season_days
 from skcopula.weather.span import Record, TimeSpan
 
 
-class KNNWeather(BaseGenerator):
+class KNNWeather(GaugesOnlyMixin, BaseGenerator):
     """Nearest-neighbour resampling of whole days, for any number of variables and sites.
 
     Each simulated day is a recorded day of the same season whose own yesterday, and whose
     preceding weeks' wetness, were like those of the simulation. Of the k nearest, the j-th is drawn
     with a probability proportional to 1 / j (Lall and Sharma, 1996). All columns come from the
-    same day, so their dependence is the record's. A column that lacks months or years, over 5% of
-    the record, is first filled in from similar days; days with other gaps are never drawn.
+    same day, so their dependence is the record's. Days with gaps are never drawn if they are few;
+    otherwise their gaps are first filled in from similar days.
 
     Parameters
     ----------
@@ -44,6 +51,9 @@ class KNNWeather(BaseGenerator):
         Noise that lets values exceed the record; 0.2 is moderate. Rain is multiplied by a
         log-normal factor with mean 1 and this sd of its logarithm. Other columns move by this
         many of their month's standard deviations.
+    calibrate : bool, default=True
+        Whether slow hidden factors tilt the draws, so that the columns' annual means vary as much
+        as recorded. It takes eight years of data.
     rain : list of str, optional
         The columns that hold rain. By default those with "prcp", "precip", "rain", "pr", "rr" or
         "ppt" in their names, or else those that are often zero, never negative, and skewed.
@@ -51,12 +61,14 @@ class KNNWeather(BaseGenerator):
     Attributes
     ----------
     values_ : ndarray of shape (n_days, n_columns)
-        The record on a full calendar, with its short columns filled in.
+        The record on a full calendar, with the gaps that were filled in.
     is_rain_ : ndarray of bool
         Which columns were taken for rain.
     acceptance_ : ndarray of shape (n_days,)
-        The chance that a drawn day is kept, which corrects the mean rain: plain resampling uses
-        some days more often than others.
+        The chance that a drawn day is kept, which corrects the mean rain and the share of wet
+        days: plain resampling uses some days more often than others.
+    swings_ : dict of ndarray or None
+        The slow factors, where variance between years was missing.
     n_obs_ : int
         The number of days that can be drawn.
 
@@ -75,7 +87,7 @@ class KNNWeather(BaseGenerator):
     True
     """
 
-    _saved = "values_ weights_ n_obs_ acceptance_"
+    _saved = "values_ weights_ n_obs_ acceptance_ swings_"
 
     _takes_other_variables = True
 
@@ -86,12 +98,14 @@ class KNNWeather(BaseGenerator):
         window: int = 7,
         memory: float = 30.0,
         perturbation: float = 0.0,
+        calibrate: bool = True,
         rain: list[str] | str | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
         self.window = window
         self.memory = memory
         self.perturbation = perturbation
+        self.calibrate = calibrate
         self.rain = rain
 
     def _rain_columns(self, table: Table) -> Array:
@@ -108,17 +122,46 @@ class KNNWeather(BaseGenerator):
         check_count("window", self.window, 0)
         check_amount("memory", self.memory, 1)
         check_amount("perturbation", self.perturbation)
-        filled = with_short_columns_filled(record, self.is_rain_)
-        self._adopt(replace(record, values=filled), refit=False)
+        check_choice("calibrate", self.calibrate, (False, True))
+        require_overlap(record)
+        self._adopt(replace(record, values=with_gaps_filled(record, self.is_rain_)))
+        swings = size_swings(self._analogues, self._climate, record) if self.calibrate else None
+        self.swings_ = None if swings is None else swings._asdict()
+        self._balance(refit=False)
 
     def _refit(self, record: Record) -> None:
-        self._adopt(replace(record, values=self.values_), refit=True)
+        self._adopt(replace(record, values=self.values_))
+        self._balance(refit=True)
 
-    def _adopt(self, record: Record, refit: bool) -> None:
+    def _adopt(self, record: Record) -> None:
+        self._drop_cached()
         self.values_, self.weights_ = record.values, record.weights
         self._analogues = self._arrange(record)
         self.n_obs_ = int(self._analogues.usable.sum())
-        self.acceptance_ = balancing_acceptance(self._analogues, Pilot(record, refit))
+
+    def _balance(self, refit: bool) -> None:
+        chain = self._chain_with(np.ones(len(self.values_)))
+        self.acceptance_ = balancing_acceptance(chain, Pilot(self._analogues.record, refit))
+
+    @cached_property
+    def _climate(self) -> Climate:
+        return Climate.of(self._analogues.record, self.is_rain_)
+
+    @cached_property
+    def _chain(self) -> Chain:
+        return self._chain_with(self.acceptance_)
+
+    def _chain_with(self, acceptance: Array) -> Chain:
+        pulls = np.empty((len(self.values_), 0))
+        if self.swings_ is not None:
+            pulls = Swings(**self.swings_).pulls(self._climate.anomalies(self._analogues.record))
+        return Chain(self._analogues, acceptance, pulls)
+
+    def _states_after(self, record: Record) -> Callable[[np.random.Generator], ChainState | None]:
+        if self.swings_ is None:
+            return self._chain.states_after(record, lambda rng: np.empty(0))
+        factors = Swings(**self.swings_).given(self._climate.anomalies(record))
+        return self._chain.states_after(record, factors)
 
     @cached_property
     def _analogues(self) -> Analogues:
@@ -131,9 +174,9 @@ class KNNWeather(BaseGenerator):
         return Analogues(record, self.is_rain_, self.window, self.memory, self.n_neighbors)
 
     def _simulate(
-        self, span: TimeSpan, state: State | None, rng: np.random.Generator
-    ) -> tuple[Array, State]:
-        days, state = self._analogues.resample(span, self.acceptance_, state, rng)
+        self, span: TimeSpan, state: ChainState | None, rng: np.random.Generator
+    ) -> tuple[Array, ChainState]:
+        days, state = self._chain.draw(span, state, rng)
         values = self.values_.take(days, axis=0)
         if self.perturbation:
             self._perturb(values, span.month, rng)
@@ -208,7 +251,7 @@ class KNNWeather(BaseGenerator):
         pools = self._analogues.pools
         sizes = np.diff(pools.bounds).reshape(-1, 2).sum(axis=1)
         sizes = sizes[DAY_DATES[season_days(self.calendar_)]]
-        rain = ", ".join(map(str, np.array(self.columns_)[self.is_rain_])) or "none"
+        rain = ", ".join(compress(column_names(self.columns_), self.is_rain_)) or "none"
         return Summary(
             "Nearest-neighbour resampling",
             self._reading(),

@@ -1,4 +1,4 @@
-"""The search for a day's nearest neighbours, and the chain of resampled days.
+"""The search for a day's nearest neighbours, the chain of resampled days, and donors for gaps.
 
 The candidates of pool p are ``members[bounds[p]:bounds[p + 1]]``, in the order of their `wetness`.
 Their rank in it is one coordinate of the distance, and `traits` holds the others.
@@ -61,18 +61,33 @@ def neighbours(pools: tuple, pool: Array, levels: Array, queries: Array) -> Arra
 
 
 @kernel
+def _draw_rank(cumulative: Array, k: int, rng: np.random.Generator) -> int:
+    """Draw one of the first k positions, given the running sum of their weights."""
+    j, target = 0, rng.random() * cumulative[k - 1]
+    while cumulative[j] < target:
+        j += 1
+    return j
+
+
+@kernel
 def resample(
     pools: tuple,
     described: tuple,
     acceptance: Array,
     pool_of: Array,
     outside: Array,
+    pulls: Array,
+    tilts: Array,
     memory: float,
-    source: int,
+    traits: Array,
+    was_wet: bool,
     level: float,
     rng: np.random.Generator,
 ) -> tuple[Array, float]:
-    """Return the recorded days that follow day `source`, and the recent wetness after them."""
+    """Return the recorded days that follow a day with some `traits`, and the wetness after them.
+
+    On day t a candidate's chance is multiplied by ``exp(tilts[t] @ pulls[candidate])``.
+    """
     n_neighbors = pools[1]
     day_traits, is_wet, signal = described
     n_traits = day_traits.shape[1]
@@ -81,19 +96,75 @@ def resample(
         harmonic[j] = 1 / (j + 1) + (harmonic[j - 1] if j else 0.0)
     chosen, found = np.empty(len(pool_of), np.int64), np.empty(len(harmonic), np.int64)
     query, gaps = np.empty(n_traits + outside.shape[1]), np.empty(len(harmonic))
+    running = np.empty(len(harmonic))
     for t in range(len(pool_of)):
-        p = pool_of[t, int(is_wet[source])]
-        for j in range(len(query)):
-            query[j] = day_traits[source, j] if j < n_traits else outside[t, j - n_traits]
-        while True:
-            # Drawing the neighbour's rank first spares the search for all those beyond it.
-            j, target = 0, rng.random() * harmonic[n_neighbors[p] - 1]
-            while harmonic[j] < target:
-                j += 1
-            _nearest(pools, p, level, query, rng.random(), found[: j + 1], gaps)
-            source = found[j]
-            if rng.random() < acceptance[source]:
-                break
+        p = pool_of[t, int(is_wet[chosen[t - 1]] if t else was_wet)]
+        for j in range(n_traits):
+            query[j] = day_traits[chosen[t - 1], j] if t else traits[j]
+        for j in range(outside.shape[1]):
+            query[n_traits + j] = outside[t, j]
+        k = n_neighbors[p]
+        if tilts.size:
+            _nearest(pools, p, level, query, rng.random(), found[:k], gaps)
+            total = 0.0
+            for j in range(k):
+                tilt = 0.0
+                for factor in range(tilts.shape[1]):
+                    tilt += tilts[t, factor] * pulls[found[j], factor]
+                total += np.exp(tilt) * acceptance[found[j]] / (j + 1)
+                running[j] = total
+            source = found[_draw_rank(running, k, rng)]
+        else:
+            while True:
+                # Drawing the neighbour's rank first spares the search for all those beyond it.
+                j = _draw_rank(harmonic, k, rng)
+                _nearest(pools, p, level, query, rng.random(), found[: j + 1], gaps)
+                source = found[j]
+                if rng.random() < acceptance[source]:
+                    break
         chosen[t] = source
         level += (signal[source] - level) / memory
     return chosen, level
+
+
+@kernel
+def find_donors(
+    design: Array,
+    own: Array,
+    days: Array,
+    months: Array,
+    weights: Array,
+    donors: Array,
+    bounds: Array,
+    offered: Array,
+    draws: Array,
+) -> Array:
+    """Return, for each of some `days` in turn, a day of its month that is predicted to be like it.
+
+    A day's prediction is its row of `weights` times its row of `design`, whose first column is
+    yesterday's `own` value: that is kept up to date as days are filled. Month m has the
+    ``donors[bounds[m]:bounds[m + 1]]``, whose predictors are the columns of `offered`. `draws`
+    holds, for each day, where the search starts and the rank of the donor to take.
+    """
+    chosen, n_terms = np.empty(len(days), np.int64), design.shape[1]
+    for g, day in enumerate(days):
+        first, size = bounds[months[g]], bounds[months[g] + 1] - bounds[months[g]]
+        misses, doubts = np.zeros(size), np.zeros(size)
+        for j in range(n_terms):
+            weight, wanted = weights[g, j], design[day, j]
+            for d in range(size if weight != 0 else 0):
+                value = offered[j, first + d]
+                misses[d] += weight * ((0.0 if np.isnan(value) else value) - wanted)
+                doubts[d] += weight**2 if np.isnan(value) else 0.0
+        start, best = int(draws[g, 0] * size), 0  # a random start breaks ties
+        for _ in range(min(int(draws[g, 1]) + 1, size)):
+            least = np.inf
+            for d in range(size):
+                distance = misses[d] ** 2 + doubts[d]
+                if distance < least or (distance == least and best < start <= d):
+                    best, least = d, distance
+            doubts[best] = np.inf
+        chosen[g] = donors[first + best]
+        if day + 1 < len(design):
+            design[day + 1, 0] = own[chosen[g]]
+    return chosen
