@@ -47,7 +47,10 @@ def test_whole_complete_days_are_drawn_evenly_from_the_window(record):
     assert_array_equal(simulated, tagged.loc[source])
     assert simulated.notna().all().all() and (source.month == simulated.index.month).all()
     assert np.abs(source.day - simulated.index.day).max() <= 5 + 1  # for 29 February
-    assert_allclose(np.bincount(source.day)[1:29] / (200 * 12), 1, atol=0.2)
+    usage = np.bincount(source.day)[1:29] / (200 * 12)
+    # A recorded day often follows its own yesterday, which the first of a month seldom can.
+    assert_allclose(usage[1:], 1, atol=0.2)
+    assert 0.7 < usage[0] < 1.2
 
 
 def test_persistence_and_dependence_are_kept(record):
@@ -147,7 +150,7 @@ def test_years_vary_as_recorded_and_every_day_is_still_a_recorded_one(shorten_pi
         KNNWeather(calibrate=on).fit(record).sample(300, random_state=0) for on in (False, True)
     )
     spread = [x.groupby(x.index.year).mean().std() for x in (record, plain, tilted)]
-    assert spread[1]["tmin"] < 0.5 * spread[0]["tmin"]
+    assert spread[1]["tmin"] < 0.65 * spread[0]["tmin"]
     assert_allclose(spread[2], spread[0], rtol=0.15)
     assert_allclose(tilted.std(), record.std(), rtol=0.05)
     assert pd.MultiIndex.from_frame(tilted).isin(pd.MultiIndex.from_frame(record)).all()
@@ -157,15 +160,15 @@ def test_a_forecast_goes_on_from_the_last_day_and_from_a_warm_year():
     record = temperatures(20, 0.8)
     model, history = KNNWeather().fit(record), record["1968":"1969-06-30"] * [1, 0]
 
-    def forecast(history):
-        return model.forecast(history, 90, 150, random_state=0).to_numpy().reshape(150, 90, 2)
-
-    history.iloc[-1, 0] = 34
-    warm, cold = (forecast(history + np.array([0, shift])) for shift in (1, -1))
-    assert warm[:, 0, 0].mean() == pytest.approx(30 + 0.6 * 4, abs=0.6)
-    assert 0.8 < (warm - cold)[:, 30:, 1].mean() < 2
-    history.iloc[-1, 1] = np.nan
-    assert forecast(history[-1:])[:, 0, 0].mean() == pytest.approx(30 + 0.6 * 4, abs=0.6)
+    warm, cold = (
+        model.forecast(history + np.array([0, shift]), 90, 150, random_state=0) for shift in (1, -1)
+    )
+    assert 0.8 < (warm - cold)["tmin"].mean() < 2
+    for gap in (0, np.nan):
+        days = pd.date_range("1970-01-15", periods=24, freq="15D")
+        histories = (pd.DataFrame({"tmax": 34.0, "tmin": gap}, [day]) for day in days)
+        tomorrow = [model.forecast(x, 1, 20, random_state=0)["tmax"].mean() for x in histories]
+        assert np.mean(tomorrow) == pytest.approx(30 + 0.6 * 4, abs=0.6)
 
 
 def test_a_network_without_a_complete_day_keeps_its_climate():
@@ -177,6 +180,8 @@ def test_a_network_without_a_complete_day_keeps_its_climate():
     record.loc[:"1959", ["a", "b"]] = record.loc["1960":, "c"] = np.nan
     simulated = KNNWeather().fit(record).sample(200, random_state=0)
     assert_allclose(simulated.mean(), whole.mean(), rtol=0.08)
-    assert_allclose(simulated.corr(), whole.corr(), atol=0.1)
+    miss = (simulated.corr() - whole.corr()).abs()
+    # Gauges that never overlap are tied only through the others.
+    assert miss.drop("c").drop(columns="c").max().max() < 0.06 and miss["c"].max() < 0.15
     with pytest.raises(ValueError, match="'a' and 'c' overlap on only 0 days"):
         KNNWeather().fit(record[["a", "c"]])

@@ -48,7 +48,7 @@ class Chain:
         """Return the state after some recorded day of a span's season."""
         pools, first = self.analogues.pools, self.analogues.pool_of(span.day[:1])[0, 0]
         entry = pools.members[rng.integers(*pools.bounds[first : first + 2])]
-        factors = rng.standard_normal(self.pulls.shape[1])
+        factors = rng.standard_normal(self.pulls.shape[1:])
         return self._after(pools.day[entry], pools.wetness[entry], factors)
 
     def draw(
