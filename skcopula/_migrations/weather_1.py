@@ -63,10 +63,19 @@ def _knn(state: dict[str, Any]) -> None:
         state["supports_"] = list(map(read_support, state["values_"].T, names))
 
 
+def _contract(state: dict[str, Any]) -> None:
+    """Keep what a season without sowing paid, which was the maximum even for excess phases."""
+    phases = state["phases"]
+    if state["no_sowing_payout"] is None and any(phase.kind == "excess" for phase in phases):
+        limit = state["max_payout"]
+        state["no_sowing_payout"] = sum(p.max_payout for p in phases) if limit is None else limit
+
+
 BY_CLASS: dict[str, Callable[[dict[str, Any]], None]] = {
     "BaseGenerator": _generator,
     "GLMRainfall": _glm,
     "HMMRainfall": _hmm,
+    "IndexContract": _contract,
     "KNNWeather": _knn,
     "WeatherGenerator": _weather,
 }

@@ -101,6 +101,10 @@ class WeatherIndex(Saveable):
         """The columns that must be rain."""
         return ()
 
+    def _days_after(self, n_days: int) -> int:
+        """Return how many days after a period of `n_days` can matter."""
+        return 0
+
     def _check(self, weather: Weather) -> None:
         """Raise an error if a user's record does not suit the index."""
 

@@ -86,6 +86,9 @@ class Onset(WeatherIndex):
     def _rain(self) -> tuple[Any, ...]:
         return (self.column,)
 
+    def _days_after(self, n_days: int) -> int:
+        return max(self.days - 1, self.within if self.dry_spell else 0)
+
     def _measure(self, weather: Weather, periods: Periods, max_missing: float = 0.0) -> Array:
         width, ahead = periods.width, max(self.days, self.within if self.dry_spell else 0)
         rain = stretches(weather[self.column], periods.firsts, width + ahead)

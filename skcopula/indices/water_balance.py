@@ -111,6 +111,12 @@ class WRSI(WeatherIndex):
     def _rain(self) -> tuple[Any, ...]:
         return (self.column, *(self.onset.columns if self.onset else ()))
 
+    def _days_after(self, n_days: int) -> int:
+        growing = n_days if self.days is None else self.days
+        if self.onset is None:
+            return max(growing - n_days, 0)
+        return max(growing - 1, self.onset._days_after(n_days))
+
     def _check(self, weather: Weather) -> None:
         if self.pet is None:
             require_celsius(weather[self.tmax], self.tmax)

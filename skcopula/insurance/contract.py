@@ -1,52 +1,63 @@
-"""The index contract: from daily rain to each season's payout."""
+"""A contract of several parts: a crop's phases after sowing, and covers between fixed dates."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from skcopula._interface.arguments import check_amount
-from skcopula._interface.types import Array, Data
-from skcopula._numerics.nan_statistics import mean, quantile, sd, share
+from skcopula._interface.types import Array
+from skcopula._numerics.nan_statistics import mean, sd, share
 from skcopula._record.calendar import Calendar
-from skcopula.indices.days import Days
+from skcopula.indices.base import Weather
 from skcopula.indices.periods import read_period
 from skcopula.indices.sequences import first_occurrence, stretches
 from skcopula.indices.threshold import Threshold
-from skcopula.indices.whole_years import DEKADS_A_YEAR, dekad_start
+from skcopula.indices.whole_years import DEKADS_A_YEAR, WholeYears, dekad_start
+from skcopula.insurance.base import BaseContract, Extent
+from skcopula.insurance.cover import Cover
 from skcopula.insurance.phase import Phase
-from skcopula.insurance.rain import read_rain
-from skcopula.persistence import Saveable
+from skcopula.insurance.record import RAIN
 from skcopula.weather.protocols import Statistics
 
 
 @dataclass(frozen=True)
-class IndexContract(Saveable):
-    """Rainfall index insurance for one crop.
+class IndexContract(BaseContract):
+    """Index insurance with several parts, whose payouts are added up.
 
-    The season starts with the first dekad of the sowing window that has more than
-    `sowing_threshold` of rain. The first phase begins with that dekad, and the others follow.
+    Phases follow a crop. Its season starts with the first dekad of the sowing window that has more
+    than `sowing_threshold` of rain; the first phase begins with that dekad, and the others follow.
+    Covers have their own dates, and a contract of covers alone has no sowing.
     The contract is immutable: `dataclasses.replace` makes a variant.
 
     Parameters
     ----------
-    phases : sequence of Phase
+    phases : sequence of Phase or Cover
+        The season belongs to the year in which the sowing window opens, or else the first cover.
+        A cover that opens earlier in the year is taken from the next year if that makes the season
+        shorter, as when February follows November.
     sowing_window : (str, str), default=("05-01", "07-31")
         First and last day, as ``"MM-DD"``. It holds the dekads that begin on or between those
         days, and may run across New Year.
-    sowing_threshold : float, default=25.0
+    sowing_threshold : float or None, default=25.0
         In the record's unit of rain, as are all of a contract's amounts. The default is for mm.
+        None fixes the dates: the first phase then begins on the window's first day, whatever the
+        rain.
     dekad_cap : float, optional
         The most rain that one dekad adds to a phase's sum. Sowing ignores it.
     no_sowing_payout : float, optional
-        Paid if no dekad of the window has enough rain; by default the contract's maximum.
+        All that is paid if no dekad of the window has enough rain. By default the phases that cover
+        a deficit pay in full, and nothing else pays.
     max_payout : float, optional
-        The most that a season pays; by default the sum of the phases' maxima.
+        The most that a season pays; by default the sum of the parts' maxima.
 
     See Also
     --------
     Phase : One stretch of the season.
+    Cover : Any index between fixed dates.
     price : The price of a contract.
 
     References
@@ -64,21 +75,32 @@ class IndexContract(Saveable):
     (20,)
     """
 
-    phases: Sequence[Phase]
+    phases: Sequence[Phase | Cover]
     sowing_window: tuple[str, str] = ("05-01", "07-31")
-    sowing_threshold: float = 25.0
+    sowing_threshold: float | None = 25.0
     dekad_cap: float | None = None
     no_sowing_payout: float | None = None
     max_payout: float | None = None
 
     def __post_init__(self) -> None:
         phases = tuple(self.phases) if np.iterable(self.phases) else (self.phases,)
-        if not phases or not all(isinstance(phase, Phase) for phase in phases):
-            raise ValueError(f"phases must be a list of one or more Phase; got {self.phases!r}.")
+        if not phases or not all(isinstance(phase, Phase | Cover) for phase in phases):
+            raise ValueError(
+                f"phases must be a list of one or more Phase or Cover; got {self.phases!r}."
+            )
         _window_dekads(self.sowing_window)
         # Copies, so that the caller's lists cannot change the contract later.
         vars(self).update(phases=phases, sowing_window=tuple(self.sowing_window))
-        check_amount("sowing_threshold", self.sowing_threshold)
+        if self.sowing_threshold is not None:
+            check_amount("sowing_threshold", self.sowing_threshold)
+        elif self._lengths and read_period(self.sowing_window)[0][1] not in (1, 11, 21):
+            raise ValueError(
+                "With fixed dates the first phase begins on the first day of sowing_window, so "
+                f"that must be the 1st, 11th or 21st of a month; got {self.sowing_window[0]!r}. A "
+                "Cover takes any dates."
+            )
+        if self.dekad_cap is not None and not self._lengths:
+            raise ValueError("dekad_cap applies to phases, and this contract has only covers.")
         for name in ("dekad_cap", "no_sowing_payout", "max_payout"):
             if getattr(self, name) is not None:
                 check_amount(name, getattr(self, name), 0.1 if name == "dekad_cap" else 0)
@@ -97,138 +119,126 @@ class IndexContract(Saveable):
             max(sum(phase.max_payout for phase in self.phases), self.no_sowing_payout or 0)
         )
 
-    def payouts(self, rain: Data) -> pd.Series | pd.DataFrame:
-        """Return each season's payout.
+    @property
+    def _parts(self) -> tuple[Any, ...]:
+        return tuple(self.phases)
 
-        Parameters
-        ----------
-        rain : Series or DataFrame of shape (n_rows, n_columns)
-            Dated daily rain. Of a frame, the column ``"prcp"`` is used if there is one;
-            otherwise each column is a site.
+    def _with_parts(self, parts: Sequence[Any]) -> Self:
+        return replace(self, phases=parts)
 
-        Returns
-        -------
-        Series of shape (n_seasons,), or DataFrame of shape (n_seasons, n_sites)
-            Indexed by the year in which the sowing window opens. A season is NaN if a day is
-            missing, or outside the record, between the window's opening and the season's end;
-            ``attrs["n_missing"]`` counts those.
-        """
-        record = read_rain(rain)
-        years, seasons = self._recorded_seasons(record)
-        paid = self._pay(seasons)
-        if len(paid) == 1:
-            result = pd.Series(paid[0], years, name="payout")
-        else:
-            result = pd.DataFrame(paid.T, years, record.columns)
-        result.attrs["n_missing"] = int(np.isnan(paid).sum())
-        return result
+    @property
+    def _variables(self) -> tuple[Any, ...] | None:
+        each = [part._variables if isinstance(part, Cover) else (RAIN,) for part in self.phases]
+        return None if None in each else tuple(dict.fromkeys(v for own in each for v in own or ()))
 
-    def seasons(self, rain: Data) -> pd.DataFrame:
-        """Return a table of how each season's payout came about.
-
-        Parameters
-        ----------
-        rain : Series or DataFrame of shape (n_rows, n_columns)
-            As for `payouts`.
-
-        Returns
-        -------
-        DataFrame of shape (n_seasons * n_sites, 4 + 2 * n_phases)
-            Indexed by year, or by site and year. ``status`` is ``"sown"``, ``"not sown"`` or
-            ``"missing"``; ``sowing_dekad`` is the dekad of the year, 1–36, and ``sowing_date`` its
-            first day; ``sum_1``, ``sum_2``, ... are the phases' capped rain, ``payout_1``, ...
-            their payouts, and ``payout`` the contract's.
-        """
-        record = read_rain(rain)
-        years, seasons = self._recorded_seasons(record)
-        tables = [self._table(years, site, record.years.calendar) for site in seasons]
-        if len(tables) == 1:
-            return tables[0]
-        return pd.concat(tables, keys=record.columns, names=["site"])
+    @property
+    def _lengths(self) -> list[int]:
+        return [part.dekads for part in self.phases if isinstance(part, Phase)]
 
     @property
     def _window(self) -> range:
-        return _window_dekads(self.sowing_window)
-
-    @property
-    def _reach(self) -> int:
-        """The number of dekads from New Year to the end of the latest possible season."""
-        return self._window[-1] + sum(phase.dekads for phase in self.phases)
+        window = _window_dekads(self.sowing_window)
+        return window[:1] if self.sowing_threshold is None else window
 
     @property
     def _season_terms(self) -> tuple:
-        """The terms that `_index` depends on."""
-        lengths = [phase.dekads for phase in self.phases]
-        return self._window, self.sowing_threshold, self.dekad_cap, lengths
+        parts = [
+            part._season_terms if isinstance(part, Cover) else part.dekads for part in self.phases
+        ]
+        sowing = (self._window, self.sowing_threshold, self.dekad_cap) if self._lengths else ()
+        return (*sowing, parts)
 
-    def _index(self, dekads: Array) -> Array:
-        """Turn whole years of dekad sums into an array (..., year, 1 + phase) of seasons.
+    def _sown_extent(self, system: str | None, years: Array) -> Extent:
+        window = self._window
+        dekads = window.start, window.stop, window[-1] + sum(self._lengths)
+        return Extent(*(dekad_start(system, years, dekad) for dekad in dekads))
 
-        A season is its sowing dekad, counted from New Year, and then its phase sums. The sowing
-        dekad is infinite if sowing never happens, and whatever a gap hides is NaN.
-        """
+    @cached_property
+    def _covers(self) -> dict[int, tuple[Cover, int]]:
+        """By position, each cover and the years by which it follows the season's opening."""
+        covers = {k: part for k, part in enumerate(self.phases) if isinstance(part, Cover)}
+        years = np.array([2001, 2002])
+        lead = self._sown_extent if self._lengths else covers[0]._extent
+        opens, _, ends = (days[0] for days in lead(None, years))
+        found = {}
+        for k, cover in covers.items():
+            own = cover._extent(None, years)
+            spans = np.maximum(own.ends, ends) - np.minimum(own.opens, opens)
+            found[k] = cover, int(own.opens[0] < opens and spans[1] < spans[0])
+        return found
+
+    def _extent(self, system: str | None, years: Array) -> Extent:
+        each = [cover._extent(system, years + later) for cover, later in self._covers.values()]
+        each += [self._sown_extent(system, years)] if self._lengths else []
+        opens, closes, ends = np.swapaxes(each, 0, 1)
+        return Extent(opens.min(axis=0), closes.max(axis=0), ends.max(axis=0))
+
+    def _index(self, weather: Weather, years: WholeYears) -> Array:
+        values = {
+            k: cover._values(weather, years, later) for k, (cover, later) in self._covers.items()
+        }
+        if self._lengths:
+            rain = next(days for name, days in weather.items() if str(name).lower() == RAIN)
+            sowing, *sums = self._phase_sums(years.dekad_sums(rain))
+        else:
+            sowing, sums = np.zeros(values[0].shape), []
+        parts = [values[k] if k in values else sums.pop(0) for k in range(len(self.phases))]
+        return np.stack([sowing, *parts], axis=-1)
+
+    def _phase_sums(self, dekads: Array) -> list[Array]:
+        """Return each year's sowing dekad, and then its sum in each phase."""
         opening = np.arange(0, dekads.shape[-1], DEKADS_A_YEAR) + self._window.start
         window = stretches(dekads, opening, len(self._window))
-        wet = Threshold("above", self.sowing_threshold).passed(window)
-        delay = first_occurrence(wet, np.isnan(window))
-        sown, columns = np.isfinite(delay), [self._window.start + delay]
-        lengths = [phase.dekads for phase in self.phases]
+        delay = np.zeros(window.shape[:-1])
+        if self.sowing_threshold is not None:
+            wet = Threshold("above", self.sowing_threshold).passed(window)
+            delay = first_occurrence(wet, np.isnan(window))
+        sown, lengths = np.isfinite(delay), self._lengths
         season = stretches(dekads, opening + np.where(sown, delay, 0).astype(int), sum(lengths))
         capped = np.minimum(season, self.dekad_cap or np.inf)
-        for part in np.split(capped, np.cumsum(lengths[:-1], dtype=int), axis=-1):
-            columns.append(np.where(sown, part.sum(axis=-1), np.nan))
-        return np.stack(columns, axis=-1)
+        parts = np.split(capped, np.cumsum(lengths[:-1], dtype=int), axis=-1)
+        sums = [np.where(sown, part.sum(axis=-1), np.nan) for part in parts]
+        return [self._window.start + delay, *sums]
+
+    @property
+    def _unsown_payout(self) -> float:
+        if self.no_sowing_payout is not None:
+            return self.no_sowing_payout
+        dry = [p.max_payout for p in self.phases if isinstance(p, Phase) and p.kind == "deficit"]
+        return self.limit if len(dry) == len(self.phases) else min(sum(dry), self.limit)
 
     def _pay(self, seasons: Array) -> Array:
-        total = sum(phase.payout(seasons[..., k]) for k, phase in enumerate(self.phases, 1))
-        unsown = self.limit if self.no_sowing_payout is None else self.no_sowing_payout
-        return np.where(np.isinf(seasons[..., 0]), unsown, np.minimum(total, self.limit))
-
-    def _recorded_seasons(self, record: Days) -> tuple[pd.Index, Array]:
-        """Return the years whose window meets the record, and each site's seasons in them."""
-        seasons = self._index(record.years.dekad_sums(record.values))
-        system, years = record.years.calendar.system, record.years.years
-        meets = dekad_start(system, years, self._window.start) <= record.last_day
-        meets &= dekad_start(system, years, self._window.stop) > record.first_day
-        return pd.Index(years[meets], name="year"), seasons[:, meets]
-
-    def _checked_statistics(self, dekads: Array) -> Statistics:
-        return self._season_statistics(self._index(dekads))
+        total = sum(part._paid(seasons[..., k]) for k, part in enumerate(self.phases, 1))
+        return np.where(
+            np.isinf(seasons[..., 0]), self._unsown_payout, np.minimum(total, self.limit)
+        )
 
     def _season_statistics(self, seasons: Array) -> Statistics:
-        """Yield what a generator must get right for this contract, over the seasons' years."""
-        paid = self._pay(seasons)
-        sowing, *sums = np.moveaxis(seasons, -1, 0)
-        onset = np.where(np.isinf(sowing), np.nan, sowing + 1)
-        yield "onset", "mean sowing dekad", mean(onset)
-        yield "onset", "sd of the sowing dekad", sd(onset)
-        yield "onset", "share of seasons not sown", share(np.isinf(sowing), sowing)
-        for k, (phase, total) in enumerate(zip(self.phases, sums, strict=True), 1):
-            yield "phase sums", f"mean, phase {k}", mean(total)
-            yield "phase sums", f"sd, phase {k}", sd(total)
-            check, level = "lower tail of phase sums", 0.1
-            if phase.kind == "excess":
-                check, level = "upper tail of phase sums", 0.9
-            yield check, f"{level:.0%} quantile, phase {k}", quantile(total, level)
-            yield check, f"share that pays, phase {k}", share(phase.payout(total) > 0, total)
-        yield "payouts", "mean payout", mean(paid)
-        yield "payouts", "share of seasons that pay", share(paid > 0, paid)
-        yield "payouts", "largest payout", quantile(paid, 1)
+        if self._lengths and self.sowing_threshold is not None:
+            sowing = seasons[..., 0]
+            onset = np.where(np.isinf(sowing), np.nan, sowing + 1)
+            yield "onset", "mean sowing dekad", mean(onset)
+            yield "onset", "sd of the sowing dekad", sd(onset)
+            yield "onset", "share of seasons not sown", share(np.isinf(sowing), sowing)
+        yield from super()._season_statistics(seasons)
 
-    def _table(self, years: pd.Index, seasons: Array, days: Calendar) -> pd.DataFrame:
+    def _table(self, years: pd.Index, seasons: Array, system: str | None) -> pd.DataFrame:
         paid, sown = self._pay(seasons), np.isfinite(seasons[:, 0])
-        dekad = np.where(sown, seasons[:, 0], 0).astype(int)
-        dates = days.at(dekad_start(days.system, years.to_numpy(), dekad)).index
-        phases = list(enumerate(self.phases, 1))
-        columns = {
-            "status": np.select([np.isnan(paid), sown], ["missing", "sown"], "not sown"),
-            "sowing_dekad": np.where(sown, dekad % DEKADS_A_YEAR + 1, np.nan),
-            "sowing_date": pd.Series(np.asarray(dates), years).where(sown),
-            **{f"sum_{k}": seasons[:, k] for k, _ in phases},
-            **{f"payout_{k}": phase.payout(seasons[:, k]) for k, phase in phases},
-            "payout": paid,
+        whole = "sown" if self._lengths else "complete"
+        columns: dict[str, Any] = {
+            "status": np.select([np.isnan(paid), sown], ["missing", whole], "not sown")
         }
-        return pd.DataFrame(columns, index=years)
+        if self._lengths:
+            dekad = np.where(sown, seasons[:, 0], 0).astype(int)
+            dates = Calendar(system=system).at(dekad_start(system, years.to_numpy(), dekad)).index
+            columns["sowing_dekad"] = np.where(sown, dekad % DEKADS_A_YEAR + 1, np.nan)
+            columns["sowing_date"] = pd.Series(np.asarray(dates), years).where(sown)
+        parts = list(enumerate(self.phases, 1))
+        for k, part in parts:
+            columns[f"{'index' if isinstance(part, Cover) else 'sum'}_{k}"] = seasons[:, k]
+        for k, part in parts:
+            columns[f"payout_{k}"] = np.where(sown, part._paid(seasons[:, k]), np.nan)
+        return pd.DataFrame({**columns, "payout": paid}, index=years)
 
 
 def _window_dekads(window: tuple[str, str]) -> range:

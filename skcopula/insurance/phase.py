@@ -1,19 +1,19 @@
 """One phase of a crop's season, and what it pays."""
 
-from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from skcopula._interface.arguments import check_amount, check_choice, check_count
 from skcopula._interface.types import Array
-from skcopula.indices.threshold import ROUNDING
+from skcopula.indices.base import Weather
+from skcopula.insurance.payout import PayoutRule
 from skcopula.persistence import Saveable
 
 
 @dataclass(frozen=True)
-class Phase(Saveable):
+class Phase(PayoutRule, Saveable):
     """A stretch of the season, which pays according to its total rain.
 
     It pays nothing at or above `trigger`, `max_payout` at or below `exit`, and linearly between.
@@ -47,6 +47,8 @@ class Phase(Saveable):
     _: KW_ONLY
     kind: str = "deficit"
 
+    _checked_as = "phase sums"
+
     def __post_init__(self) -> None:
         check_count("dekads", self.dekads)
         check_choice("kind", self.kind, ("deficit", "excess"))
@@ -74,27 +76,10 @@ class Phase(Saveable):
         ndarray
             Of the same shape. NaN stays NaN.
         """
-        rain = np.asarray(rain, dtype=float)
-        width = float(self.trigger) - float(self.exit)
-        share = (self.trigger - rain) / width
-        slack = min(ROUNDING * max(self.trigger, self.exit) / abs(width), 0.25)
-        return self.max_payout * np.where(share <= slack, 0, np.where(share >= 1 - slack, 1, share))
+        return self._paid(rain)
 
-    def expected_payout(self, distribution: Any) -> float:
-        """Return the mean payout under a distribution of the phase's total rain.
+    def _with_trigger(self, trigger: float, least_width: float) -> Self:
+        return replace(self, trigger=max(self._short_of_exit(trigger, least_width), 0))
 
-        Parameters
-        ----------
-        distribution : frozen SciPy distribution
-            Such as ``scipy.stats.norm(200, 50)``.
-
-        Returns
-        -------
-        float
-        """
-        from scipy.integrate import quad
-
-        # Integrating by parts leaves the mean, between trigger and exit, of the tail's probability.
-        tail = distribution.cdf if self.kind == "deficit" else distribution.sf
-        area = quad(tail, self.exit, self.trigger, limit=200)[0]
-        return float(self.max_payout * area / (self.trigger - self.exit))
+    def _check(self, weather: Weather) -> None:
+        """Do nothing: any rain suits a phase."""

@@ -13,27 +13,27 @@ from sklearn.frozen import FrozenEstimator
 from skcopula._interface.arguments import check_amount, check_count
 from skcopula._interface.types import Data, Seed
 from skcopula._record.support import has_zero_mass
-from skcopula._record.table import as_frame, read_table
+from skcopula._record.table import read_table
 from skcopula._record.years import DAY
 from skcopula._running.memory import check_size
 from skcopula._running.seeds import spawn_seeds
 from skcopula.indices.days import Days
-from skcopula.indices.whole_years import dekad_start
-from skcopula.insurance.contract import IndexContract
+from skcopula.insurance.base import BaseContract
 from skcopula.insurance.quote import Quote, check_loading
-from skcopula.insurance.rain import read_rain
-from skcopula.insurance.simulation import DatedScenario, SeasonSimulator
+from skcopula.insurance.record import InsuredRecord, as_record
+from skcopula.insurance.simulation import DatedScenario, SeasonSimulator, days_of_seasons
+from skcopula.weather import WeatherGenerator
 from skcopula.weather.covariates import are_names, read_covariates, split_columns
 from skcopula.weather.ensemble import BootstrapEnsemble
 from skcopula.weather.glm.estimator import GLMRainfall
 from skcopula.weather.protocols import (
     WeatherModel,
-    column_names,
-    contracts_by_site,
     own_columns,
+    place_contracts,
     read_generator,
 )
 from skcopula.weather.scenario.estimator import Scenario
+from skcopula.weather.sites import has_two_levels
 
 # The least numbers of seasons, whatever n_years is. Each refit simulates several times the
 # record's length, so that the differences between refits stand out from chance.
@@ -42,7 +42,7 @@ _RECORDS_FOR_EACH_REFIT = 16
 
 
 def price(
-    contract: IndexContract | Mapping[Any, IndexContract],
+    contract: BaseContract | Mapping[Any, BaseContract],
     record: Data,
     generator: Any = None,
     n_years: int = 10_000,
@@ -61,11 +61,13 @@ def price(
 
     Parameters
     ----------
-    contract : IndexContract, or dict of them by site
+    contract : IndexContract, Cover, or dict of them by site
     record : Series or DataFrame of shape (n_rows, n_columns)
-        Dated rain, in the contract's unit. Of a frame, the column ``"prcp"`` is insured if there is
-        one; otherwise each column is a site, and the quote is for the portfolio.
-    generator : weather generator, default=GLMRainfall()
+        Dated weather, in the contract's units. A frame that has the contract's columns, ``"prcp"``
+        for phases, is one site. Otherwise each column is a site, or the columns are (variable,
+        site), and the quote is for the portfolio.
+    generator : weather generator, optional
+        By default `GLMRainfall` for contracts on rain alone, and `WeatherGenerator` for others.
         It is left unchanged. Copies of it are fitted to the record, unless it is a fitted
         `BootstrapEnsemble` or frozen, or is fitted and `n_refits` is 0. A `Scenario` gives the
         price in its climate; the checks then compare the record with the unchanged generator.
@@ -112,17 +114,22 @@ def price(
     if check_count("n_refits", n_refits, minimum=0) == 1:
         raise ValueError("n_refits must be 0, or at least 2 for the refits to be compared.")
     check_loading(loading, risk_level)
-    generator = GLMRainfall() if generator is None else generator
-    frame, covariates, rain = _read(record, covariates, read_generator(generator))
+    generator, frame, covariates = _read(contract, record, covariates, generator)
     _check_given(given, covariates)
-    sites = column_names(rain.columns)
-    contracts = contracts_by_site(contract, sites)
+    is_rain = read_generator(generator)._rain_among_variables(frame)
+    contracts, places = place_contracts(contract, frame.columns.tolist(), is_rain)
+    insured = InsuredRecord.read(frame, places)
+    rain = insured.days
     counts = _read_policies({} if policies is None else policies, contracts)
-    check_size(3 * n_years * sum(len(c.phases) + 1 for c in contracts.values()), "This quote")
+    check_size(3 * n_years * sum(len(c._parts) + 1 for c in contracts.values()), "This quote")
 
     fit_seed, seed, check_seed = spawn_seeds(random_state, 3)
     options: dict[str, Any] = {"n_jobs": n_jobs, "verbose": verbose}
-    record = record if isinstance(record, pd.Series) else frame  # a Series is sampled as one
+    record = (
+        frame.iloc[:, 0].rename(record.name)
+        if isinstance(record, pd.Series) and is_rain is None
+        else frame
+    )  # a Series is sampled as one
     generator = _fit(generator, record, covariates, n_refits, fit_seed, options)
     members = read_generator(generator)._members
     _check_model(members[0], covariates, rain)
@@ -130,7 +137,7 @@ def price(
     if not (given is None or isinstance(given, Mapping)):
         given = DatedScenario(given, members[0], contracts.values())
 
-    simulator = SeasonSimulator(column_names(frame.columns), contracts, given)
+    simulator = SeasonSimulator(places, contracts, given)
     n_seasons = max(n_years, _least_seasons(rain, len(members)))
     simulated = usual = simulator.run(members, n_seasons, seed, **options)
     climate = members[0]._in_words() if isinstance(members[0], Scenario) else ""
@@ -140,8 +147,8 @@ def price(
         usual = simulator.run(unchanged, _SEASONS_FOR_CHECKS, check_seed, **options)
     recorded = {}
     for site, terms in contracts.items():
-        years, seasons = terms._recorded_seasons(rain)
-        recorded[site] = years.to_numpy(), seasons[sites.index(site)]
+        years, seasons = terms._recorded_seasons(insured, site)
+        recorded[site] = years.to_numpy(), seasons
     return Quote(
         contracts=contracts,
         policies=counts,
@@ -157,8 +164,10 @@ def price(
     )
 
 
-def _read(record: Data, covariates: Data, model: WeatherModel) -> tuple[pd.DataFrame, Data, Days]:
-    """Return the generator's part of the record, its covariates, and the insurable rain."""
+def _read(
+    contract: Any, record: Data, covariates: Data, generator: Any
+) -> tuple[Any, pd.DataFrame, Data]:
+    """Return the generator, its part of the record, and its covariates."""
     if isinstance(covariates, Mapping):
         raise ValueError(
             f"covariates are the recorded, dated values. To price a season in which they are "
@@ -166,22 +175,53 @@ def _read(record: Data, covariates: Data, model: WeatherModel) -> tuple[pd.DataF
         )
     if are_names(covariates):
         record, covariates = split_columns(record, list(covariates))
-    record = as_frame(record)
-    if model._is_fitted:
+    frame = as_record(record)
+    model = None if generator is None else read_generator(generator)
+    if model is not None and model._is_fitted:
         model = model._members[0]
-        record = own_columns(model, record)
-        read_table(record, model)
+        frame = own_columns(model, frame)
+        read_table(frame, model)
         covariates = model._recorded_covariates() if covariates is None else covariates
-    if (is_rain := model._rain_among_variables(record)) is not None:
-        return record, covariates, read_rain(record.loc[:, is_rain])
-    rain = read_rain(record)
+    if model is not None and model._rain_among_variables(frame) is not None:
+        return generator, frame, covariates
+    # Sites without a contract of their own are modelled too, since they inform the others.
+    everywhere = contract.values() if isinstance(contract, Mapping) else [contract]
+    place_contracts(contract, labels := frame.columns.tolist(), None)
+    places: dict[str, dict[Any, int]] = {}
+    for terms in everywhere:
+        for site, columns in terms._sites(labels).items():
+            places.setdefault(site, {}).update(columns)
+    insured = InsuredRecord.read(frame, places)
+    used = frame.iloc[:, insured.positions]
+    if insured.is_rain.all():
+        _require_gauges(insured.days)
+        fitted = model is not None and model._is_fitted
+        return generator or GLMRainfall(), frame if fitted else used, covariates
+    if model is not None:
+        raise ValueError(
+            f"{type(model).__name__} simulates only rain, but the contract also needs "
+            f"{used.columns[insured.is_rain.argmin()]!r}. Use WeatherGenerator, or leave the "
+            "generator out."
+        )
+    return *_with_other_variables(used, insured), covariates
+
+
+def _require_gauges(rain: Days) -> None:
     like_rain = np.array([has_zero_mass(column) for column in rain.values])
     if like_rain.any() and not like_rain.all():
         raise ValueError(
             f"Column {rain.columns[like_rain.argmin()]!r} has no dry days, so it is no gauge to "
             'insure. Leave it out, or name the column of rain "prcp".'
         )
-    return record if model._is_fitted else record[rain.columns], covariates, rain
+
+
+def _with_other_variables(used: pd.DataFrame, insured: InsuredRecord) -> tuple[Any, pd.DataFrame]:
+    """Return the default generator of more than rain, and the columns as it reads them."""
+    if len(insured.places) > 1 and not has_two_levels(used.columns):
+        (variable,) = next(iter(insured.places.values()))
+        used = pd.concat({variable: used}, axis=1)
+    rain = used.columns.get_level_values(0)[insured.is_rain]
+    return WeatherGenerator(rain=rain[0] if len(rain) else None), used
 
 
 def _check_given(given: Data, covariates: Data) -> None:
@@ -213,11 +253,11 @@ def _check_model(model: WeatherModel, covariates: Data, rain: Days) -> None:
         )
 
 
-def _check_season(model: WeatherModel, contracts: Mapping[str, IndexContract]) -> None:
+def _check_season(model: WeatherModel, contracts: Mapping[str, BaseContract]) -> None:
     """Refuse a contract that reaches into a part of the year which the generator never saw."""
     calendar = model.calendar_
     for terms in contracts.values() if "year" in calendar.skipped else ():
-        ends = dekad_start(calendar.system, 1970, np.array([terms._window.start, terms._reach]))
+        ends = np.ravel(days_of_seasons([terms], calendar.system, np.array([1970])))
         if calendar.skipped["year"][calendar.years.date_of(np.arange(*ends))].any():
             first, last = (calendar.text(DAY * day)[5:10] for day in ends - [0, 1])
             raise ValueError(

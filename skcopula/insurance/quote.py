@@ -15,9 +15,8 @@ from skcopula._interface.arguments import check_amount
 from skcopula._interface.summary import Summary
 from skcopula._interface.types import Array
 from skcopula._numerics.nan_statistics import centred, count, mean, ratio
-from skcopula._record.calendar import Calendar
 from skcopula._running.seeds import as_generator
-from skcopula.insurance.contract import IndexContract
+from skcopula.insurance.base import BaseContract
 from skcopula.persistence import Saveable
 from skcopula.weather import SimulationCheck
 from skcopula.weather.protocols import contracts_by_site, read_generator
@@ -60,14 +59,14 @@ class Quote(Saveable):
     solve_triggers : Finds the triggers that meet a target, on the seasons of a quote.
     """
 
-    contracts: dict[str, IndexContract]
+    contracts: dict[str, BaseContract]
     policies: dict[str, float]
     generator: Any
     scenario: str
     n_years: int
     loading: float
     risk_level: float
-    # By site: seasons as (year, refit, 1 + phase), the same without the scenario, and the
+    # By site: seasons as (year, refit, 1 + part), the same without the scenario, and the
     # record's years and seasons.
     _simulated: dict[str, Array]
     _usual: dict[str, Array]
@@ -220,7 +219,7 @@ class Quote(Saveable):
 
     @cached_property
     def checks(self) -> SimulationCheck:
-        """The contract's checks (onset, phase sums, their tails, payouts) against the record."""
+        """The contract's checks (onset, indices, their tails, payouts) against the record."""
         rng = as_generator(self._seed)
         labels, values = [], [np.empty((0, 1 + _RECORDS_FOR_CHECKS))]
         for site, contract in self.contracts.items():
@@ -244,14 +243,14 @@ class Quote(Saveable):
 
         Returns
         -------
-        DataFrame of shape (n_years, 3 + 2 * n_phases)
+        DataFrame
             The columns of `IndexContract.seasons`, but for the sowing date.
         """
         site = self._site(site)
         seasons = self._first_years(self._simulated[site])
         numbers = pd.RangeIndex(self.n_years, name="season")
-        table = self.contracts[site]._table(numbers, seasons, Calendar())
-        return table.drop(columns="sowing_date")
+        table = self.contracts[site]._table(numbers, seasons, None)
+        return table.drop(columns="sowing_date", errors="ignore")
 
     def at(self, site: Any) -> "Quote":
         """Return the quote for one policy at one site of a portfolio.
@@ -272,7 +271,7 @@ class Quote(Saveable):
 
     def reprice(
         self,
-        contract: IndexContract | Mapping[Any, IndexContract] | None = None,
+        contract: BaseContract | Mapping[Any, BaseContract] | None = None,
         *,
         loading: float | None = None,
         risk_level: float | None = None,
@@ -281,8 +280,8 @@ class Quote(Saveable):
 
         Parameters
         ----------
-        contract : IndexContract, or dict of them by site, optional
-            It must keep the sowing rule, `dekad_cap` and the lengths of the phases.
+        contract : IndexContract, Cover, or dict of them by site, optional
+            It must keep the indices, the dates, the sowing rule and `dekad_cap`.
         loading, risk_level : float, optional
             As in `price`; by default this quote's.
 
@@ -294,8 +293,9 @@ class Quote(Saveable):
         for site, terms in changed.items():
             if terms._season_terms != self.contracts[site]._season_terms:
                 raise ValueError(
-                    "Another sowing rule, dekad_cap or length of phases needs other seasons. Call "
-                    "price(contract, record, quote.generator), which still saves the refits."
+                    "Another index, period, sowing rule, dekad_cap or length of phases needs other "
+                    "seasons. Call price(contract, record, quote.generator), which still saves the "
+                    "refits."
                 )
         loading = self.loading if loading is None else loading
         risk_level = self.risk_level if risk_level is None else risk_level

@@ -1,26 +1,29 @@
 """Triggers that give a wanted frequency of payouts, or a wanted premium."""
 
-from dataclasses import replace
+import warnings
 
 import numpy as np
 from scipy.optimize import brentq
 
 from skcopula._interface.arguments import check_amount
 from skcopula._interface.types import Array
-from skcopula.insurance.contract import IndexContract
-from skcopula.insurance.phase import Phase
+from skcopula.insurance.base import BaseContract
+from skcopula.insurance.payout import PayoutRule
 from skcopula.insurance.quote import Quote, check_level
 
-_LEAST_WIDTH = 1e-4  # between a trigger and its exit, as a share of the mean sum
+_LEAST_WIDTH = 1e-4  # between a trigger and its exit, as a share of the index's size
+_CLOSE = 0.1  # the share by which a target may be missed in silence
 
 
 def solve_triggers(
     quote: Quote, *, payout_probability: float | None = None, premium: float | None = None
-) -> IndexContract | dict[str, IndexContract]:
+) -> BaseContract | dict[str, BaseContract]:
     """Return the quoted contract with the triggers that meet one target.
 
-    Each trigger goes to the same quantile of its phase's simulated rain, so that the phases pay
-    equally often, unless that would pass its exit. All other terms stay as they are.
+    Each trigger goes to the same quantile of its simulated index, so that the parts pay equally
+    often, unless that would pass its exit. The steps of a binary or stepped cover all move with its
+    trigger. The other terms stay as they are. An index that counts days cannot meet every target:
+    the nearest is returned, with a warning if that is more than a tenth away.
 
     Parameters
     ----------
@@ -34,7 +37,7 @@ def solve_triggers(
 
     Returns
     -------
-    IndexContract, or for a portfolio a dict of them by site
+    IndexContract or Cover, or for a portfolio a dict of them by site
     """
     if not isinstance(quote, Quote):
         raise ValueError("solve_triggers needs the quote of a draft: pass price(contract, record).")
@@ -50,39 +53,61 @@ def solve_triggers(
     sums = {}
     for site in quote.contracts:
         seasons = quote._first_years(quote._simulated[site])
-        sums[site] = np.sort(seasons[np.isfinite(seasons[:, 0]), 1:].T)
+        sums[site] = indices_in_order(seasons)
         if not sums[site].size:
             raise ValueError(f"No season is ever sown at {site!r}. Lower the sowing_threshold.")
 
-    def contracts_at(share: float) -> dict[str, IndexContract]:
-        return {site: _moved(terms, sums[site], share) for site, terms in quote.contracts.items()}
+    def contracts_at(share: float) -> dict[str, BaseContract]:
+        return {
+            site: with_share(terms, sums[site], share) for site, terms in quote.contracts.items()
+        }
 
     def reached(share: float) -> float:
         return getattr(quote.reprice(contracts_at(share)), name)
 
     if target < (least := reached(0)):
         raise ValueError(
-            f"No triggers give {name}={target:g}: seasons without sowing, and rain beyond the "
+            f"No triggers give {name}={target:g}: seasons without sowing, and values beyond the "
             f"exits, already give {least:.4g}. Move the exits outwards, or lower "
             "sowing_threshold or no_sowing_payout."
         )
     if target > (most := reached(1)):
         raise ValueError(
-            f"No triggers give {name}={target:g}: at the far end of the simulated rain they give "
+            f"No triggers give {name}={target:g}: at the far end of the simulated index they give "
             f"{most:.4g}. Lower the target, or raise the payouts or the dekad_cap."
         )
-    contracts = contracts_at(brentq(lambda share: reached(share) - target, 0, 1, xtol=1e-9))
+    root = brentq(lambda share: reached(share) - target, 0, 1, xtol=1e-9)
+    # The root may be a jump, so both of its sides are tried.
+    best = min(
+        np.clip(root + np.array([0, -2e-9, 2e-9]), 0, 1), key=lambda x: abs(reached(x) - target)
+    )
+    if abs(reached(best) - target) > _CLOSE * target:
+        warnings.warn(
+            f"The index has too few distinct values to give {name}={target:g}. The nearest "
+            f"triggers give {reached(best):.4g}.",
+            stacklevel=2,
+        )
+    contracts = contracts_at(best)
     return contracts if len(contracts) > 1 else contracts.popitem()[1]
 
 
-def _moved(contract: IndexContract, sums: Array, share: float) -> IndexContract:
-    """Return a contract whose phases each pay in a share of seasons, given their sorted sums."""
-    phases = zip(contract.phases, sums, strict=True)
-    return replace(contract, phases=[replace(p, trigger=_trigger(p, s, share)) for p, s in phases])
+def indices_in_order(seasons: Array) -> Array:
+    """Return a row of sorted values for each part, from the seasons that were sown and are whole.
+
+    An index that is infinite, as when the rains never start, counts as its largest finite value.
+    """
+    values = seasons[np.isfinite(seasons[:, 0]) & ~np.isnan(seasons).any(axis=1), 1:].T
+    largest = np.where(np.isinf(values), -np.inf, values).max(axis=1, keepdims=True, initial=-1e300)
+    return np.sort(np.minimum(values, largest))
 
 
-def _trigger(phase: Phase, sums: Array, share: float) -> float:
-    levels, width = np.linspace(0, 1, len(sums)), _LEAST_WIDTH * (float(sums.mean()) or 1.0)
-    if phase.kind == "excess":
-        return max(min(float(np.interp(1 - share, levels, sums)), phase.exit - width), 0)
-    return max(float(np.interp(share, levels, sums)), phase.exit + width)
+def with_share(contract: BaseContract, ordered: Array, share: float) -> BaseContract:
+    """Return a contract whose parts each pay in a share of the seasons of `indices_in_order`."""
+    parts = zip(contract._parts, ordered, strict=True)
+    return contract._with_parts([_paying(part, values, share) for part, values in parts])
+
+
+def _paying(part: PayoutRule, ordered: Array, share: float) -> PayoutRule:
+    worst_first, place = ordered[:: -part._sign], share * (len(ordered) - 1)
+    trigger = np.interp(round(place) if part.steps else place, np.arange(len(ordered)), worst_first)
+    return part._with_trigger(float(trigger), _LEAST_WIDTH * (float(np.abs(ordered).mean()) or 1.0))

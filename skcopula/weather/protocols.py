@@ -11,6 +11,7 @@ from skcopula._interface.types import Array, Data
 from skcopula._record.calendar import Calendar
 from skcopula._record.table import Table, as_frame
 from skcopula._record.timeline import Timeline
+from skcopula.indices.whole_years import WholeYears
 from skcopula.persistence import declared_state
 from skcopula.weather.base import BaseGenerator
 from skcopula.weather.covariates import DatedCovariates
@@ -20,6 +21,8 @@ from skcopula.weather.span import Record
 
 # A check's name, one of its statistics, and that statistic's value for each of some columns.
 Statistics: TypeAlias = Iterator[tuple[str, str, Array]]
+# For each site, the position of each variable's column.
+Places: TypeAlias = dict[str, dict[Any, int]]
 
 
 class WeatherModel(Protocol):
@@ -65,8 +68,11 @@ class WeatherModel(Protocol):
 class Contract(Protocol):
     """A contract as the checks see it."""
 
-    def _checked_statistics(self, dekads: Array) -> Statistics:
-        """Yield what a generator must get right, from whole years of sums (sites, dekads)."""
+    def _sites(self, labels: Sequence[Any], is_rain: Array | None = None) -> Places:
+        """Return the sites that it can be settled at, among some columns."""
+
+    def _checked_statistics(self, weather: Mapping[Any, Array], years: WholeYears) -> Statistics:
+        """Yield what a generator must get right, from a site's whole years of days."""
 
 
 @cache
@@ -108,16 +114,35 @@ def column_names(labels: Iterable[Any]) -> list[str]:
 def contracts_by_site(contract: Any, sites: Sequence[str]) -> dict[str, Any]:
     """Return the contract of each insured site, given one for all or a dict by site."""
     given = contract if isinstance(contract, Mapping) else dict.fromkeys(sites, contract)
-    # Among columns labelled (variable, site), a site is known by its own name or by the pair.
-    columns = {name.partition("/")[2]: name for name in sites if "/" in name}
-    names = ["/".join(map(str, key)) if isinstance(key, tuple) else str(key) for key in given]
-    names = [name if name in sites else columns.get(name, name) for name in names]
-    contracts = dict(zip(names, given.values(), strict=True))
+    contracts = {str(site): _as_contract(terms) for site, terms in given.items()}
     if not contracts:
         raise ValueError("Nothing is insured: a contract is needed, and a column of rain for it.")
-    for site, value in contracts.items():
-        if not isinstance(value, Contract):
-            raise ValueError(f"contract must be an IndexContract; got {type(value).__name__}.")
+    for site in contracts:
         if site not in sites:
             raise ValueError(f"There is a contract for {site!r}, but the sites are {list(sites)}.")
     return contracts
+
+
+def place_contracts(
+    contract: Any, labels: Sequence[Any], is_rain: Array | None
+) -> tuple[dict[str, Any], Places]:
+    """Return `contracts_by_site` for the sites among some columns, and those sites' columns."""
+    given = contract if isinstance(contract, Mapping) else {None: contract}
+    contracts: dict[str, Any] = {}
+    places: Places = {}
+    for site, terms in given.items():
+        possible = _as_contract(terms)._sites(labels, is_rain)
+        contracts |= (
+            own := contracts_by_site(terms if site is None else {site: terms}, list(possible))
+        )
+        places |= {name: possible[name] for name in own}
+    return contracts_by_site(contracts, list(places)), places
+
+
+def _as_contract(terms: Any) -> Contract:
+    if not isinstance(terms, Contract):
+        raise ValueError(
+            f"contract must be an IndexContract or a Cover; got {type(terms).__name__}. "
+            "IndexContract([...]) joins phases or covers."
+        )
+    return terms

@@ -22,9 +22,8 @@ from skcopula.weather.covariates import DatedCovariates, are_names, read_covaria
 from skcopula.weather.protocols import (
     Contract,
     WeatherModel,
-    column_names,
-    contracts_by_site,
     own_columns,
+    place_contracts,
     read_generator,
     unfrozen,
 )
@@ -63,7 +62,7 @@ def check_simulation(
     record : Series or DataFrame of shape (n_rows, n_columns)
         The record of the fit, or years held out. Steps finer than a day are joined into days.
         The columns may be labelled (variable, site).
-    contract : IndexContract, or dict of them by site, optional
+    contract : IndexContract, Cover, or dict of them by site, optional
         Adds the onset of the season, phase sums, their tails and payouts.
     covariates : Series, DataFrame or list of str, optional
         Dated values, such as an ENSO index, or the record's columns that hold them. Monthly
@@ -122,8 +121,10 @@ def check_simulation(
     for name, values in outside.items():
         if np.isnan(values).all():
             raise ValueError(f"Covariate {name!r} has no value in the years of the record.")
-    gauges = np.compress(model.is_rain_, column_names(model.columns_)).tolist()
-    contracts = {} if contract is None else contracts_by_site(contract, gauges)
+    contracts = {}
+    if contract is not None:
+        terms, columns = place_contracts(contract, model.columns_, model.is_rain_)
+        contracts = {site: (terms[site], columns[site]) for site in terms}
     places = model.sites_
     if sites is not None:
         places = sites_of_columns(sites, model.columns_, not model.is_rain_.all())

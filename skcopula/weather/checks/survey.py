@@ -60,7 +60,7 @@ class Survey:
         sites: Sites | None,
         wet_threshold: float,
         covariates: Mapping[str, Array],
-        contracts: Mapping[str, Contract],
+        contracts: Mapping[str, tuple[Contract, Mapping[Any, int]]],
     ) -> None:
         self.years, self.is_rain, self.wet_threshold = years, is_rain, wet_threshold
         names = column_names(columns)
@@ -112,8 +112,9 @@ class Survey:
             yield self.sites, _dekadal_sums(dekads)
             # The square root keeps a few very wet months from deciding a correlation.
             yield self.sites, self._against_covariates(np.sqrt(totals))
-            for site, contract in self.contracts.items():
-                yield [site], contract._checked_statistics(dekads[[self.sites.index(site)]])
+        for site, (contract, columns) in self.contracts.items():
+            days = {variable: weather[[j]] for variable, j in columns.items()}
+            yield [site], contract._checked_statistics(days, self.years)
         if self.others:
             means = self.years.monthly_means(others)
             anomalies = others - self.years.spread(mean(means))
