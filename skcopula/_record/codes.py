@@ -98,7 +98,8 @@ def _beyond_gap(ends: Ends, sign: int, temperature: bool) -> Array:
         # The first test only saves time: the bottom is among the lowest few values.
         may_be_wide = gap > _WIDE_GAP * (top - values[min(most, n_rest - 1)])
         is_wide = may_be_wide and gap > _WIDE_GAP * (top - _bottom(values[:n_rest], most))
-        if is_wide or top < 0 < suspect:
+        is_weather = temperature and gap < _MOST_DEGREES / 2 and not _written_as_code(suspect)
+        if (is_wide or top < 0 < suspect) and not is_weather:
             limit = _UNLIKELY / _chance_of_digits(sign * suspect, ends.values[: n_rest + 1])
             pile, usual = ends.counts[n_rest:].max(), ends.counts[:n_rest][-3:].max()
             if 5 * usual <= pile <= _SMALL_PILE * ends.counts.sum():

@@ -72,7 +72,9 @@ def payout_day_by_day(contract, tenths, year):
     while len(dekads) < sum(phase.dekads for phase in contract.phases):
         if not dekads and (day.year, day.month, day.day) > last:
             unsown = contract.no_sowing_payout
-            return contract.limit if unsown is None else unsown
+            dry = [phase.max_payout for phase in contract.phases if phase.kind == "deficit"]
+            owed = contract.limit if len(dry) == len(contract.phases) else sum(dry)
+            return min(owed, contract.limit) if unsown is None else unsown
         total = 0
         while True:
             total += tenths.get(day, math.nan)

@@ -163,7 +163,7 @@ def generator():
         DRY_SPELL,
         Cover.binary(MaxTotal("prcp"), ("11-01", "04-30"), 100, at_least=40),
         Cover.stepped(Total("prcp"), ("04-01", "06-30"), {110: 20, 90: 50, 70: 100}),
-        Cover(Onset(above=15, dry_spell=10), ("11-01", "12-31"), 20, 60, 100),
+        Cover(Onset(above=8, dry_spell=25), ("03-01", "12-31"), 50, 100, 100),
         Cover(lambda days: days["prcp"].rolling(5).sum().max(), ("05-01", "05-31"), 50, 90, 100),
         IndexContract([Phase(3, 30, 10, 100), DRY_SPELL], ("04-01", "04-30"), None, max_payout=150),
     ],
