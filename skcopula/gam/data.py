@@ -12,13 +12,13 @@ from skcopula._interface.types import Array, Data
 from skcopula._record.calendar import UNDATED, Calendar
 from skcopula._record.reading import read_calendar
 from skcopula._record.support import Support
-from skcopula._record.table import Table, as_frame, is_frame, read_table, read_weights
+from skcopula._record.table import Table, as_frame, as_measured, is_frame, read_table, read_weights
 from skcopula._running.memory import check_size
 from skcopula.distributions import OrderedLogit
 from skcopula.gam.classes import read_discrete
 from skcopula.gam.pairing import in_rows_of
 from skcopula.gam.row_model import RowModel
-from skcopula.smoothing import find_dates, find_numbers, read_beside
+from skcopula.smoothing import find_dates, find_numbers
 
 
 def read_covariates(X: Data, estimator: Any, *, reset: bool = False) -> pd.DataFrame:
@@ -87,7 +87,7 @@ def read_responses(
         if fitted and list(fitted) not in (table.names, names):
             raise ValueError(f"Expected the responses {list(fitted)}; got {table.names}.")
         names = table.names
-    table = in_rows_of(frame, read_beside(table.wrap(table.values), supports), "the response")
+    table = in_rows_of(frame, as_measured(table, fitted=list(supports)), "the response")
     if len(table.values) != len(frame):
         raise ValueError(f"X has {len(frame)} rows, but the response has {len(table.values)}.")
     return [

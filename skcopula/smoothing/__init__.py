@@ -12,7 +12,6 @@ from skcopula.smoothing.covariates import (
     find_dates,
     find_numbers,
     holds_levels,
-    read_beside,
 )
 from skcopula.smoothing.curves import Seasonal, Smooth
 from skcopula.smoothing.designs import arrange, make_design, term_spans
@@ -63,7 +62,6 @@ __all__ = [
     "make_design",
     "make_objective",
     "max_steps",
-    "read_beside",
     "row_covariances",
     "spans",
     "square_root",

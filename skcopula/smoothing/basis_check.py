@@ -43,7 +43,7 @@ def check_basis(term: Term, frame: pd.DataFrame, scores: Array) -> tuple[float, 
     if len(rows) <= _NEIGHBOURS:
         return np.nan, np.nan
     residuals = scores[rows]
-    values = term.read(frame.iloc[np.sort(rows)])
+    values = term.read(frame if len(rows) == len(frame) else frame.iloc[np.sort(rows)])
     shuffle = rows.argsort().argsort()
     groups, places, multiplier = _locate(term, values)
     groups, residuals = groups[shuffle], residuals * multiplier[shuffle]

@@ -1,6 +1,7 @@
 """Finding a term's covariate in a table."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from functools import lru_cache
 from numbers import Integral
 from types import SimpleNamespace
 
@@ -10,7 +11,7 @@ import pandas as pd
 from skcopula._interface.types import Array, Data
 from skcopula._record.calendar import UNDATED, Calendar
 from skcopula._record.support import Support
-from skcopula._record.table import Table, read_table
+from skcopula._record.table import Table, as_measured, read_table
 
 Column = str | int
 
@@ -104,7 +105,17 @@ def find_numbers(
         dates = find_dates(frame)
         if dates.dated:
             return 1970 + dates.times(calendar).elapsed
-    return read_beside(find_column(frame, column), [support] if support else []).values[:, 0]
+    found, supports = find_column(frame, column), [support] if support else []
+    if found.dtype == float and np.isfinite(values := found.to_numpy()).all():
+        # Plain floats need no conversion, which would be a large share of a small fit.
+        table = Table(values[:, None], _labels(found.name), found.index)
+        return as_measured(table, fitted=supports).values[:, 0]
+    return read_beside(found, supports).values[:, 0]
+
+
+@lru_cache(typed=True)
+def _labels(name: Hashable) -> pd.Index:
+    return pd.Index([name])
 
 
 def read_beside(X: Data, supports: Sequence[Support]) -> Table:

@@ -36,14 +36,15 @@ class WorkingModel:
 
     def _set_penalties(self, penalties: Array, diagonal: Array) -> None:
         self.penalties = penalties
-        counts = np.count_nonzero(penalties, axis=0)
-        self.ranks = np.count_nonzero(penalties[:, counts == 1], axis=1)
+        penalised = penalties > 0
+        counts = penalised.sum(axis=0)
+        self.ranks = (penalised & (counts == 1)).sum(axis=1)
         self.overlapping = np.flatnonzero(counts > 1)
         # For each column, the log λ at which its penalty equals its information.
-        balance = [np.log(diagonal[d > 0] / d[d > 0]) for d in penalties]
-        self.moderate = np.array([np.median(values) for values in balance])
-        self.lowest = np.array([values.min() for values in balance]) - _LOG_SATURATION
-        self.highest = np.array([values.max() for values in balance]) + _LOG_SATURATION
+        balance = [np.sort(np.log(diagonal[d > 0] / d[d > 0])) for d in penalties]
+        self.moderate = np.array([(b[len(b) // 2] + b[~(len(b) // 2)]) / 2 for b in balance])
+        self.lowest = np.array([b[0] for b in balance]) - _LOG_SATURATION
+        self.highest = np.array([b[-1] for b in balance]) + _LOG_SATURATION
 
     def select(self, criterion: str, log_smoothing: Array) -> Array:
         """Minimise "reml" or "aic" over log λ by Newton's method within bounds."""

@@ -64,7 +64,7 @@ def make_design(terms: Sequence[Term], frame: pd.DataFrame) -> Design:
     for term, span in zip(terms, places, strict=True):
         padding = (span.start, size - span.stop)
         penalties += [np.pad(penalty, padding) for penalty in term.penalties]
-        constraints += list(np.pad(term.constraints, [(0, 0), padding]))
+        constraints += [np.pad(row, padding) for row in term.constraints]
     return Design(matrix, penalties, constraints=constraints)
 
 

@@ -62,7 +62,7 @@ class Factor(Term):
         -------
         ndarray of shape (n_rows,)
         """
-        codes, levels = pd.factorize(find_column(frame, self.column))
+        codes, levels = pd.factorize(find_column(frame, self.column).array)
         plain = [level if isinstance(level, Real) else str(level) for level in levels.tolist()]
         return np.array([*plain, None], dtype=object)[codes]
 
@@ -96,7 +96,10 @@ class Factor(Term):
         -------
         ndarray of shape (n_rows,)
         """
-        codes = pd.Index(self.grid_, dtype=object).get_indexer(pd.Index(values, dtype=object))
+        # The fitted levels come first, so they keep their positions as their codes.
+        count = len(self.grid_)
+        codes = pd.factorize(np.concatenate([self.grid_, values], dtype=object))[0][count:]
+        codes[codes >= count] = -1
         absent = values[codes < 0]
         if len(unseen := absent[pd.notna(absent)]) and not allow_unseen:
             known = f"{self.grid_[:FEW_LEVELS].tolist()}{' and more' * self.is_sparse}"

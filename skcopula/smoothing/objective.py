@@ -1,11 +1,10 @@
 """A weighted log-likelihood as a function of the coefficients of its linear predictors."""
 
 from collections.abc import Callable, Sequence
-from itertools import combinations_with_replacement, pairwise
+from itertools import accumulate, combinations_with_replacement, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from skcopula._interface.types import Array
 
@@ -58,7 +57,7 @@ def spans(sizes: Sequence[int]) -> list[slice]:
     -------
     list of slice
     """
-    return [slice(*ends) for ends in pairwise(np.cumsum([0, *sizes]).tolist())]
+    return [slice(*ends) for ends in pairwise(accumulate(map(int, sizes), initial=0))]
 
 
 class Objective:
@@ -69,8 +68,8 @@ class Objective:
         sizes = [design.matrix.shape[1] for design in designs]
         self.spans = spans(sizes)
         pairs = list(zip(designs, sizes, strict=True))
-        self.penalties = block_diag(*(np.reshape(d.penalties, (-1, size)) for d, size in pairs))
-        self.constraints = block_diag(*(np.reshape(d.constraints, (-1, size)) for d, size in pairs))
+        self.penalties = self._side_by_side([design.penalties for design in designs])
+        self.constraints = self._side_by_side([design.constraints for design in designs])
         self.ridge = np.concatenate([np.broadcast_to(d.ridge, size) for d, size in pairs])
         if weights is None:
             weights = np.ones(len(designs[0].matrix))
@@ -106,6 +105,13 @@ class Objective:
         """Return the root mean square by which a step in the coefficients moves each predictor."""
         squares = [np.mean(self._predict(m, step) ** 2, axis=1) for _, _, m in self.blocks]
         return np.sqrt(np.mean(squares, axis=0))
+
+    def _side_by_side(self, groups: Sequence[Sequence[Array]]) -> Array:
+        """Return each predictor's vectors as rows with a column for every coefficient."""
+        rows = np.zeros((sum(map(len, groups)), self.spans[-1].stop))
+        for group, own, span in zip(groups, spans(list(map(len, groups))), self.spans, strict=True):
+            rows[own, span] = np.reshape(group, (-1, span.stop - span.start))
+        return rows
 
     def _predict(self, matrices: Sequence[Any], coef: Array) -> Array:
         return np.array([m @ coef[span] for m, span in zip(matrices, self.spans, strict=True)])

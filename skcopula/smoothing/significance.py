@@ -108,6 +108,10 @@ def gather_evidence(
         return Evidence(special.ndtri(np.divide(tails, 2)), np.zeros(len(tails)))
     inverse, doubt = np.asarray(fit.inverse[span, span]), fit.doubt[span]
     covariance = np.asarray(fit.covariance[span, span]) - doubt @ doubt.T
+    if not term.penalty_.any():
+        scores = np.linalg.solve(square_root(covariance), fit.unconstrained[span])
+        variance, freedom = (1.0, np.inf) if scatter is None else scatter.without(0, 0)
+        return Evidence(scores / np.sqrt(variance), term.penalty_, freedom)
     # Components whose penalty is `taken` and whose information is 1 − `taken`, both diagonal.
     root = square_root(inverse)
     taken, rotation = np.linalg.eigh(root.T * fit.penalty[span] @ root)

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
 from copy import copy
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +19,11 @@ from skcopula.smoothing.covariates import Column, find_numbers
 
 # The covariates of a main effect, or of an interaction.
 Effect = frozenset[Hashable]
+
+
+@cache
+def _setting_names(cls: type) -> list[str]:
+    return list(inspect.signature(cls).parameters)
 
 
 class Term(Saveable, ABC):
@@ -102,7 +108,7 @@ class Term(Saveable, ABC):
         -------
         dict
         """
-        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+        return {name: getattr(self, name) for name in _setting_names(type(self))}
 
     def with_params(self, **changes: Any) -> Self:
         """Return an unfitted copy with some settings changed.
