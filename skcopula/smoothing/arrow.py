@@ -5,6 +5,7 @@ only the head is factorised as a whole. Time and memory then grow in step with t
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from skcopula._running.memory import check_size
 from skcopula.smoothing.covariance import BlockCovariance, Covariance
 
 # Added to a diagonal, relative to it, so that redundant columns do no harm.
-_JITTER = 1e-11
+_JITTER = 1e-13
 
 
 class Layout:
@@ -61,12 +62,18 @@ class Layout:
 
     def to_sparse(self, blocks: Array) -> Any:
         """Return blocks as a sparse array, with a row for each coefficient."""
-        count = self.n_blocks
-        diagonal = sparse.bsr_array((blocks, np.arange(count), np.arange(count + 1))).tocsr()
+        entries = blocks.ravel()[self.pattern.data], self.pattern.indices, self.pattern.indptr
+        return sparse.csr_array(entries, shape=self.pattern.shape)
+
+    @cached_property
+    def pattern(self) -> Any:
+        """Where each entry of `to_sparse` lies in the flattened blocks."""
+        count, size = self.n_blocks, self.width
+        positions = np.arange(count * size**2).reshape(count, size, size)
+        diagonal = sparse.bsr_array((positions, np.arange(count), np.arange(count + 1))).tocsr()
+        empty = sparse.csr_array((self.n_head, count * size), dtype=int)
         local = self.places[self.places >= self.n_head] - self.n_head
-        empty = sparse.csr_array((self.n_head, diagonal.shape[1]))
-        whole = sparse.vstack([empty, diagonal], format="csr")[self.places]
-        return whole if len(local) == diagonal.shape[1] else whole[:, local]
+        return sparse.vstack([empty, diagonal], format="csr")[self.places][:, local]
 
 
 def _groups(levels: Any) -> Array:

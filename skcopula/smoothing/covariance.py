@@ -34,6 +34,7 @@ class BlockCovariance(Saveable):
 
     def __init__(self, local: Any, shared: Array):
         self.entries = local.data, local.indices, local.indptr, local.shape
+        vars(self)["root"] = local
         self.shared = shared
 
     @property
@@ -50,6 +51,11 @@ class BlockCovariance(Saveable):
     def blocks(self) -> Any:
         """The sparse part of the matrix."""
         return self.root @ self.root.T
+
+    @cached_property
+    def own_variances(self) -> Array:
+        """The diagonal of the sparse part."""
+        return self.blocks.diagonal()
 
     def __matmul__(self, other: Array) -> Array:
         return self.blocks @ other + self.shared @ (self.shared.T @ other)
@@ -74,7 +80,7 @@ class BlockCovariance(Saveable):
         -------
         ndarray of shape (n_coefficients,)
         """
-        return self.blocks.diagonal() + np.einsum("pr,pr->p", self.shared, self.shared)
+        return self.own_variances + np.einsum("pr,pr->p", self.shared, self.shared)
 
 
 Covariance = Array | BlockCovariance
@@ -138,7 +144,7 @@ def overlaps(covariance: Covariance, diagonals: Array) -> Array:
     if not isinstance(covariance, BlockCovariance):
         return diagonals @ covariance**2 @ diagonals.T
     blocks, shared = covariance.blocks, covariance.shared
-    is_local = blocks.diagonal() > 0
+    is_local = covariance.own_variances > 0
     local, cores = np.zeros_like(diagonals), np.empty((len(diagonals), shared.shape[1] ** 2))
     for j, diagonal in enumerate(diagonals):
         used = np.flatnonzero(diagonal)
@@ -170,11 +176,14 @@ def row_covariances(
     result = np.empty((len(spans), len(spans), n_rows))
     for start in range(0, n_rows if spans else 0, _ROWS_AT_ONCE):
         rows = slice(start, start + _ROWS_AT_ONCE)
-        pairs = [(matrix[rows], span) for matrix, span in zip(matrices, spans, strict=True)]
+        pairs = [
+            (matrix if n_rows <= _ROWS_AT_ONCE else matrix[rows], span)
+            for matrix, span in zip(matrices, spans, strict=True)
+        ]
         if isinstance(covariance, BlockCovariance):
-            shared = np.array([matrix @ covariance.shared[span] for matrix, span in pairs])
+            shared = [matrix @ covariance.shared[span] for matrix, span in pairs]
             local = [_sparse_product(matrix, covariance.root[span]) for matrix, span in pairs]
-            result[..., rows] = np.einsum("jnr,knr->jkn", shared, shared)
+            result[..., rows] = [[np.einsum("nr,nr->n", a, b) for b in shared] for a in shared]
             result[..., rows] += [[(a * b).sum(axis=1) for b in local] for a in local]
         else:
             pairs = [(_as_array(matrix), span) for matrix, span in pairs]

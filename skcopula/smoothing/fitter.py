@@ -23,6 +23,7 @@ Smoothing = str | float | Sequence[float] | Array
 # Thresholds on the gain in log-likelihood that the next Newton step promises.
 _CONVERGED = 1e-8
 _NEGLIGIBLE = 1e-4
+_SLIGHT = 2.0
 # Where no step gains, the fit counts as a maximum if it is within half a standard error of one.
 _STALLED = 0.125
 # A fit that takes this many steps is creeping towards a bound, and will never settle tightly.
@@ -281,7 +282,7 @@ class _Smoother:
         self.last_move = np.zeros(count)
         self.damping = np.ones(count)
         self.n_revisions = 0
-        self.settled = False
+        self.settled, self.gain = False, np.inf
         self.free = True  # false while a search for the smoothing has been cut short
 
     def model(self, expansion: Expansion) -> WorkingModel:
@@ -294,7 +295,10 @@ class _Smoother:
         """Return the diagonal of the whole penalty for the next step."""
         if self.settled:
             return self._diagonal()
-        if isinstance(self.objective, LevelObjective) and not np.isnan(self.values).any():
+        # With one predictor the tilt moves only the smoothing, and need not follow the last steps.
+        is_stale = self.gain > _SLIGHT or self.tilt.any() or not self.own_tilt.any()
+        is_due = is_stale and not np.isnan(self.values).any()
+        if is_due and isinstance(self.objective, LevelObjective):
             self.tilt, self.own_tilt = self.objective.tilts(expansion, self._diagonal())
         if self.criterion is not None:
             model = self.model(expansion)
@@ -314,6 +318,7 @@ class _Smoother:
 
     def observe(self, gain: float) -> None:
         """Stop revising once the revised smoothing leaves the coefficients where they were."""
+        self.gain = gain
         self.settled |= self.free and bool(gain < _NEGLIGIBLE)
 
     def _diagonal(self) -> Array:

@@ -22,6 +22,8 @@ from skcopula.smoothing.objective import Design, Expansion, Likelihood, Objectiv
 
 _NUDGE = 0.01  # of a predictor, in its standard errors, for third derivatives
 _GRIP = 100.0  # the penalty that holds a coefficient still, over its information
+# A variance is reported, so the search for it goes on where a curve would no longer change.
+_LOG_FURTHER = np.log(1e5)
 _LOG_NUDGE = 1e-4  # of log λ
 # Where the information is indefinite, how far below log λ the expansion may be asked to hold.
 _REACHES = (6.0, 3.0, 1.5)
@@ -72,7 +74,7 @@ class LevelObjective(Objective):
             gradient, information = self._carry(scores), self._information(-self.weights * second)
             if not np.isfinite(loglik + gradient.sum() + information.sum()):
                 loglik = -np.inf
-        return Expansion(coef, loglik, gradient, information, scores)
+        return Expansion(coef, loglik, gradient, information, scores, second)
 
     def grip(self, expansion: Expansion) -> Array:
         """Return a diagonal penalty that holds the intercepts of predictors without levels.
@@ -95,13 +97,13 @@ class LevelObjective(Objective):
         matrices, spans = [self.matrices[k] for k in own], [self.spans[k] for k in own]
         inverse = invert(expansion.information, penalty + self.grip(expansion))
         covariance = row_covariances(inverse, matrices, spans, self.n_rows)
-        slopes = np.zeros((2, *eta.shape))
+        slopes, low = np.zeros((2, *eta.shape)), self.n_rows // 10
         with np.errstate(all="ignore"):
             for i, j in enumerate(own):
                 nudge = np.zeros_like(eta)
-                nudge[j] = _NUDGE * np.sqrt(np.nanquantile(covariance[i, i], 0.1))
-                change = self._evaluate(eta + nudge)[2] - self._evaluate(eta - nudge)[2]
-                third = np.nan_to_num(change / (2 * nudge[j]), posinf=0.0, neginf=0.0)
+                nudge[j] = _NUDGE * np.sqrt(np.partition(covariance[i, i], low)[low])
+                change = self._evaluate(eta + nudge)[2] - expansion.bends
+                third = np.nan_to_num(change / nudge[j], posinf=0.0, neginf=0.0)
                 for (m, b), k in product(enumerate(own), range(len(eta))):
                     slopes[int(k in (j, b)), k] += covariance[i, m] * third[b, k] / 2
         return self._carry(slopes[0]), self._carry(slopes[1])
@@ -164,7 +166,7 @@ class LevelModel(WorkingModel):
         diagonal = np.abs(self.information.diagonal())
         self._set_penalties(penalties, np.maximum(diagonal, 1e-6 * np.median(diagonal) + 1e-300))
         present = np.where(np.isnan(smoothing), self.moderate, np.log(smoothing))
-        self.unlimited = self.lowest
+        self.lowest = self.unlimited = self.lowest - _LOG_FURTHER
         for reach in (np.inf, *_REACHES):
             floor = np.maximum(self.unlimited, np.minimum(present, self.highest) - reach)
             if self.information.is_positive(np.exp(floor) @ penalties + ridge):

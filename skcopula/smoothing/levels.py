@@ -41,7 +41,9 @@ class LevelMatrix:
         return type(self)(self.dense[rows], self.columns, self.levels[rows], self.parts)
 
     def __matmul__(self, coef: Array) -> Array:
-        return self.dense @ coef[self.columns] + self.levels @ coef
+        product = self.levels @ coef
+        product += self.dense @ coef[self.columns]
+        return product
 
     def __rmatmul__(self, vector: Array) -> Array:
         product = vector @ self.levels

@@ -44,6 +44,7 @@ class Expansion(NamedTuple):
     gradient: Array
     information: Any  # an array, or an Arrow
     scores: Array = np.empty((0, 0))
+    bends: Array = np.empty((0, 0, 0))  # the rows' Hessians, kept only if there are levels
 
 
 def spans(sizes: Sequence[int]) -> list[slice]:

@@ -143,7 +143,7 @@ def _test_levels(fit: PenalizedFit, columns: Array, scatter: Scatter | None) -> 
     """
     coef, penalty = fit.unconstrained[columns], fit.penalty[columns]
     inverse: Any = restrict(fit.inverse, columns)
-    variances, local = inverse.diagonal(), inverse.blocks.diagonal()
+    variances, local = inverse.diagonal(), inverse.own_variances
     scale = diags_array(1 / np.where(local > 0, local, variances))
     operator = LinearOperator(inverse.shape, inverse.__matmul__, dtype=float)
     statistic = coef @ cg(operator, coef, rtol=1e-8, maxiter=1000, M=scale)[0]

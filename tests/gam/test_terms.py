@@ -114,9 +114,10 @@ def test_by_a_number_is_the_effect_of_one_unit(beside):
     assert_allclose(curve["effect"], 2 * (not beside) + np.sin(2 * np.pi * curve.index), atol=0.1)
 
 
-def test_random_effect_equals_the_analysis_of_variance():
+@pytest.mark.parametrize("noise", [1, 1e-3])
+def test_random_effect_equals_the_analysis_of_variance(noise):
     X, rng = survey(600, 200)
-    y = pd.Series(rng.normal(size=200)[X["plot"]] + rng.normal(size=600), X.index)
+    y = pd.Series(rng.normal(size=200)[X["plot"]] + rng.normal(0, noise, 600), X.index)
     model, groups = normal([RandomEffect("plot")], X, y), y.groupby(X["plot"])
     within = groups.var().mean()
     between = groups.mean().var() - within / 3
