@@ -7,6 +7,10 @@ import numpy as np
 
 from skcopula._record.calendar import Calendar
 from skcopula._record.support import Support, read_support
+from skcopula.weather.glm.latent import RARITIES
+from skcopula.weather.glm.network import N_SEASONS
+from skcopula.weather.glm.site import Site
+from skcopula.weather.glm.terms import Settings
 from skcopula.weather.seasons import season_days
 from skcopula.weather.variables.layout import stacked
 
@@ -44,8 +48,25 @@ def _weather(state: dict[str, Any]) -> None:
 
 
 def _glm(state: dict[str, Any]) -> None:
-    for site in state.get("site_fits_", []):
-        site["unit"] = 1.0
+    """Keep the old model: no area, fields that are not tied, and days that are imputed alone."""
+    state.update(n_jobs=None, verbose=False)
+    if "site_fits_" not in state:
+        return
+    state["settings_"]["has_area"] = False
+    settings, n_sites = Settings(**state["settings_"]), len(state["site_fits_"])
+    lengths = {"log_rain_1": 1} | {f"wet_{window}d": window for window in settings.windows}
+    for fitted in state["site_fits_"]:
+        site, limits = Site(settings, fitted), zip(lengths.items(), fitted["limits"], strict=True)
+        fitted.update(
+            unit=1.0,
+            usual_size=np.zeros_like(fitted["usual"]),
+            limits={name: tuple(ends / n) for (name, n), ends in limits},
+            quantiles=site.distribution("amount").ppf(-np.expm1(-RARITIES), 1.0, *site.shape(0.0)),
+        )
+    state["field_correlations_"] = np.array([state["field_correlations_"]] * N_SEASONS)
+    state.setdefault("latent_correlation_", np.eye(n_sites))
+    state.update(areas_=None, amount_ties_=np.zeros(N_SEASONS))
+    state["lagged_correlation_"] = np.zeros((n_sites, n_sites))
 
 
 def _hmm(state: dict[str, Any]) -> None:

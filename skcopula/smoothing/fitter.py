@@ -121,6 +121,7 @@ def fit_penalized(
     smoothing_start: Array | None = None,
     max_step: Array | float = np.inf,
     max_iter: int = 200,
+    last_gain: float = 0.0,
 ) -> PenalizedFit:
     """Maximise a penalised log-likelihood of several linear predictors.
 
@@ -145,6 +146,9 @@ def fit_penalized(
     max_step : float or ndarray of shape (K,)
         The most that a step may at first move each predictor, as a root mean square over the rows.
     max_iter : int
+    last_gain : float
+        A short step that promises less log-likelihood than this is the last, and is not checked
+        by another pass over the rows.
 
     Returns
     -------
@@ -159,7 +163,9 @@ def fit_penalized(
             "The likelihood is not finite at the starting values. Look for extreme or impossible "
             "values in the data, or choose another distribution."
         )
-    maximise = partial(_maximise, objective, max_step=max_step, max_iter=max_iter)
+    maximise = partial(
+        _maximise, objective, max_step=max_step, max_iter=max_iter, last_gain=last_gain
+    )
     fit, last = maximise(first, smoother)
     if smoother.criterion == "aic":
         # AIC often has a smooth minimum and a wiggly one, so approach it from no smoothing too.
@@ -176,6 +182,7 @@ def _maximise(
     smoother: "_Smoother",
     max_step: Array | float,
     max_iter: int,
+    last_gain: float = 0.0,
 ) -> tuple[PenalizedFit, Expansion]:
     """Climb from ``current``; return the fit, and the expansion at which it ended."""
     converged, n_iter, held = False, 0, None
@@ -193,8 +200,9 @@ def _maximise(
         converged = smoother.free and bool(
             gain < (_CONVERGED if n_iter < _CREEPING else _NEGLIGIBLE)
         )
-        if converged and np.abs(step).max() < 1e-4:
-            current = _extrapolate(current, step)
+        near = last_gain > 0 and smoother.free and gain < last_gain and np.abs(step).max() < 0.3
+        if near or (converged and np.abs(step).max() < 1e-4):
+            current, converged = _extrapolate(current, step), True
             break
         if (excess := (objective.movement(step) / max_step).max()) > 1:
             # Under separation the predictor has far to go, so the limit grows each time it is hit.

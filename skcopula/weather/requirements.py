@@ -15,11 +15,16 @@ from skcopula.weather.span import Record
 _FEWEST_SHARED_DAYS = 90
 
 
-def require_overlap(record: Record) -> None:
-    """Raise an error if the record cannot show how some site's rain goes with the others'."""
+def overlaps(record: Record) -> tuple[Array, Array]:
+    """Return the days that each pair of columns shares, and whether they show a correlation."""
     known = ~np.isnan(record.values) * (record.weights[:, None] > 0) * 1.0
     shared = known.T @ known
-    enough = shared >= np.minimum(_FEWEST_SHARED_DAYS, shared.diagonal() / 2)
+    return shared, shared >= np.minimum(_FEWEST_SHARED_DAYS, shared.diagonal() / 2)
+
+
+def require_overlap(record: Record) -> None:
+    """Raise an error if the record cannot show how some site's rain goes with the others'."""
+    shared, enough = overlaps(record)
     n_groups, group = connected_components(enough, directed=False)
     if n_groups > 1:
         other = int(np.argmax(group != group[0]))

@@ -168,6 +168,9 @@ class Sampler(RecordReader):
 
     def _path(self, schedule: Schedule, covariates: Any, rng: np.random.Generator) -> Array:
         """Return a row for each step of a period, without the cost of labelling them."""
+        if "year" in self.calendar_.skipped:  # a model knows nothing of its record's off-season
+            season = {**schedule.calendar.skipped, "year": self.calendar_.skipped["year"]}
+            schedule = replace(schedule, calendar=replace(schedule.calendar, skipped=season))
         return np.concatenate(list(self._blocks(schedule, covariates, rng)))
 
     def _blocks(

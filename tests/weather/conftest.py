@@ -15,7 +15,7 @@ def shorten_pilot(monkeypatch):
 @pytest.fixture
 def short_pilots(shorten_pilot):
     """Calibrate from few simulated years, which is quick and less exact."""
-    years = {"resampling": 300, "amounts": 400, "tails": 50, "temperatures": 100}
+    years = {"resampling": 300, "amounts": 400, "temperatures": 100}
     years |= {"tilts": 100, "swings": 100}
     for purpose, n_years in years.items():
         shorten_pilot(purpose, n_years)

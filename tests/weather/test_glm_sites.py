@@ -74,8 +74,6 @@ def test_impute_at_the_edges(record, model):
     assert GLMRainfall.textbook(0).fit(table, covariates="year").impute(table).notna().all().all()
     with pytest.raises(ValueError, match="method"):
         model.impute(record, "median")
-    with pytest.raises(ValueError, match="neighbours"):
-        GLMRainfall.textbook().fit(record["a"]).impute(record["a"])
 
 
 def test_campania(shared):

@@ -86,8 +86,8 @@ def test_totals_with_zeros_between_them_are_refused(rule, cycle):
 
 
 def test_a_change_of_gauge_that_spoils_the_wet_days_is_reported():
-    with pytest.warns(UserWarning, match="is wet on 15% of days, but its simulations"):
-        GLMRainfall().fit(RAIN.mask((YEAR < 1985) & (RAIN < 6), 0.0))
+    with pytest.warns(UserWarning, match="is wet on 10% of days, but its simulations"):
+        GLMRainfall().fit(RAIN.mask((YEAR < 1992) & (RAIN < 8), 0.0))
 
 
 @every_generator

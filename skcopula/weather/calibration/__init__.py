@@ -11,7 +11,8 @@ GLMRainfall       Variance of annual totals, if it was too low, and the   `amoun
                   sites' correlation between years
 GLMRainfall       Mean wettest day of a year, if it was too low, within   `amounts`
                   one standard error
-GLMRainfall       Correlations between sites, of wet days and of amounts  `glm.network`
+GLMRainfall       Correlations between sites, of wet days and of amounts  `glm.matching`
+GLMRainfall       How often one is dry while another has heavy rain       `glm.matching`
 HMMRainfall       The first two rows, with months within one standard     `amounts`
                   error
 HMMRainfall       Correlations between sites, of wet days and of amounts  `hmm.simulation`

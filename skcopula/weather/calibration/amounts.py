@@ -1,20 +1,30 @@
 """Factors on simulated amounts, that correct a daily model's totals of months and years."""
 
 import warnings
+from collections.abc import Iterable
 from functools import partial
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from skcopula._interface.types import Array
 from skcopula.weather.calibration.pilot import FEWEST_YEARS, Pilot
 from skcopula.weather.correlation import nearest_correlation, pairwise_covariance
-from skcopula.weather.seasons import DAY_MONTHS, split_years
+from skcopula.weather.seasons import split_years
 from skcopula.weather.span import Record, TimeSpan
 
 _MOST_STRETCH = 0.6
 # A year counts if its observed days normally bring this share of the best observed year's rain.
 _LEAST_SHARE = 0.75
+
+
+class Runs(NamedTuple):
+    """What simulations bring in each piece of a record, of shape (runs, sites, pieces)."""
+
+    rain: Array  # with its drizzle raised
+    heavy: Array  # the part of each day's rain that lies above a level
+    wet_days: Array
+    wettest: Array
 
 
 class Totals:
@@ -25,7 +35,7 @@ class Totals:
     """
 
     def __init__(self, record: Record, rain: Array) -> None:
-        self.known = ~np.isnan(rain.T)
+        self.known = ~np.isnan(rain.T.copy())
         self.firsts = np.flatnonzero(
             np.diff(record.month, prepend=-1) | np.diff(record.year, prepend=0)
         )
@@ -43,6 +53,24 @@ class Totals:
     def of(self, rain: Array) -> Array:
         """Return the totals of daily rain, of shape (sites, days)."""
         return np.add.reduceat(rain * self.known, self.firsts, axis=-1, dtype=float)
+
+    def of_runs(self, rains: Iterable[Array], least: Array, heavy: Array) -> Runs:
+        """Summarise runs of daily rain. `least` and `heavy` have a row for each site."""
+        from skcopula.weather.calibration.kernels import sum_pieces
+
+        ends, levels = self.firsts + self.lengths, np.column_stack([least, heavy])
+        found = [sum_pieces(rain, self.known, ends, levels) for rain in rains]
+        return Runs(*np.moveaxis(np.array(found), -1, 0))
+
+    def variation(self) -> float:
+        """Return the typical site's standard deviation of annual rain, over its mean."""
+        normal = self._daily_means(self.observed)[:, self.month] * self.days
+        rain, normal = (
+            np.add.reduceat(x, self.year_firsts[0], axis=1) for x in (self.observed, normal)
+        )
+        return float(
+            np.median(np.linalg.norm(rain - normal, axis=1) / np.linalg.norm(normal, axis=1))
+        )
 
     def check_wet_days(self, runs: Array, names: list[str]) -> None:
         """Warn of a site whose share of wet days is far off, which no factor can mend."""
@@ -80,29 +108,31 @@ class Totals:
         factors = np.divide(wanted, simulated, out=rainy, where=simulated > 0)
         return factors * level[:, None]
 
-    def tail_stretch(self, recorded: Array, runs: Array, heavy: Array) -> Array:
+    def tail_stretch(self, recorded: Array, runs: Runs, heavy: Array) -> Array:
         """Return by what share each site's rain above `heavy` must grow, as a column.
 
         The mean of a year's wettest day, relative to the mean rain, is brought up to one standard
-        error below the record's. The rain is daily, of shape (sites, days) or (runs, sites, days).
+        error below the record's. That `recorded` rain has the shape (days, sites).
         """
         firsts = self.year_firsts[1]
         days = np.add.reduceat(self.days, firsts, axis=1)
         usable = days > _LEAST_SHARE * days.max(axis=1, keepdims=True)
         weights = usable * self.weights[firsts]
 
-        def wettest(rain: Array) -> Array:
-            return np.maximum.reduceat(rain * self.known, self.firsts[firsts], axis=-1)
-
         def mean(years: Array) -> Array:
             return (years * weights).sum(axis=1) / np.maximum(weights.sum(axis=1), 1e-9)
 
-        n_years, maxima = np.count_nonzero(weights, axis=1), wettest(recorded)
+        n_years = np.count_nonzero(weights, axis=1)
+        maxima = np.maximum.reduceat(np.nan_to_num(recorded), self.firsts[firsts]).T
         error = np.sqrt(mean((maxima - mean(maxima)[:, None]) ** 2) / np.maximum(n_years, 1))
         wanted = (mean(maxima) - error) / (self.observed @ self.weights)
+        wettest = np.maximum.reduceat(runs.wettest, firsts, axis=-1)
         miss, gain = (
-            mean(wettest(rain).mean(axis=0)) - wanted * (self.of(rain.mean(axis=0)) @ self.weights)
-            for rain in (runs, np.maximum(runs - heavy, 0))
+            mean(peaks.mean(axis=0)) - wanted * (totals.mean(axis=0) @ self.weights)
+            for peaks, totals in (
+                (wettest, runs.rain),
+                (np.maximum(wettest - heavy, 0), runs.heavy),
+            )
         )
         stretch = -miss / np.where((gain > 0) & (n_years >= FEWEST_YEARS), gain, np.inf)
         return stretch.clip(0, _MOST_STRETCH)[:, None]
@@ -164,24 +194,33 @@ class AmountFactorsMixin:
         scaled = runs * self.monthly_factors_[:, totals.month]
         self.yearly_sd_, self.yearly_correlation_ = totals.missing_variance(scaled)
 
+    def _yearly_root(self) -> Array:
+        """Return the weights of independent scores in each site's score for a year."""
+        return np.linalg.cholesky(self.yearly_correlation_)
+
+    def _yearly_factors(self, scores: Array) -> Array:
+        return np.exp(self.yearly_sd_ * (scores - self.yearly_sd_ / 2))  # of mean 1
+
     def _apply_factors(
-        self, rain: Array, span: TimeSpan, last: tuple[int, Array] | None, rng: np.random.Generator
+        self,
+        rain: Array,
+        span: TimeSpan,
+        last: tuple[int, Array] | None,
+        rng: np.random.Generator,
+        levels: Array | None = None,
     ) -> tuple[int, Array]:
         """Scale rain of shape (sites, days) in place; return the last year with its factors.
 
-        Passed back as `last`, they let the next span finish that year.
+        Passed back as `last`, they let the next span finish that year. `levels` are those of
+        `kernels.adjust_amounts`.
         """
-        (years, counts), spread = span.years, self.yearly_sd_
-        root = np.linalg.cholesky(self.yearly_correlation_)
-        scores = rng.standard_normal((len(years), len(spread))) @ root.T
-        factors = np.exp(spread * (scores - spread / 2))  # of mean 1
+        from skcopula.weather.calibration.kernels import adjust_amounts
+
+        years, root = span.years[0], self._yearly_root()
+        factors = self._yearly_factors(rng.standard_normal((len(years), root.shape[1])) @ root.T)
         if last is not None and last[0] == years[0]:
             factors[0] = last[1]
-        rain *= np.repeat(factors.T, counts, axis=1)
-        rain *= self.monthly_factors_[:, DAY_MONTHS].take(span.day, axis=1)
+        levels = np.zeros((len(rain), 3)) if levels is None else levels
+        monthly = np.ascontiguousarray(self.monthly_factors_)
+        adjust_amounts(rain, span.month, span.year - years[0], monthly, factors, levels)
         return years[-1], factors[-1]
-
-
-def raise_drizzle(rain: Array, least: Array) -> Array:
-    """Give wet days at least the gauge's least reading, so that rounding leaves them wet."""
-    return np.maximum(rain, least * (rain > 0))

@@ -23,8 +23,7 @@ class PilotLength(NamedTuple):
 # By what is being sized.
 LENGTHS = {
     "amounts": PilotLength(4000, 500, fewest_runs=4),
-    "tails": PilotLength(500, 500),
-    "fields": PilotLength(200, 40),
+    "fields": PilotLength(100, 0),
     "temperatures": PilotLength(1000, 125, fewest_runs=2),
     "resampling": PilotLength(6000, 500),
     "tilts": PilotLength(1000, 1000, fewest_runs=3),
@@ -53,15 +52,20 @@ class Pilot:
 
         To bound the cost of a network, up to three sites share the years among them.
         """
-        n_runs, state = int(self._n_runs(purpose) / min(n_sites, 3)), None
-        for _ in range(max(n_runs, LENGTHS[purpose].fewest_runs)):
+        state = None
+        for _ in range(self.n_runs(purpose, 1 / min(n_sites, 3))):
             run, state = draw(self.record, state, self.rng)
             yield run
 
-    def end_to_end(self, purpose: str) -> TimeSpan:
-        """Return the days of all runs as one span, for a statistic that needs them all at once."""
-        return self.record.repeated(math.ceil(self._n_runs(purpose)))
+    def n_runs(self, purpose: str, share: float = 1.0) -> int:
+        """Return the number of runs that make up a share of the years for some purpose."""
+        n_runs = int(share * self._n_days(purpose) / len(self.record))
+        return max(n_runs, LENGTHS[purpose].fewest_runs)
 
-    def _n_runs(self, purpose: str) -> float:
-        length = LENGTHS[purpose]
-        return 365 * (length.refit if self.refit else length.fit) / len(self.record)
+    def end_to_end(self, purpose: str) -> TimeSpan:
+        """Return all the days as one span, for a statistic that needs them all at once."""
+        n_days = self._n_days(purpose)
+        return self.record.repeated(math.ceil(n_days / len(self.record)))[:n_days]
+
+    def _n_days(self, purpose: str) -> int:
+        return 365 * (LENGTHS[purpose].refit if self.refit else LENGTHS[purpose].fit)

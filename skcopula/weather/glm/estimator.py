@@ -1,7 +1,7 @@
 """Daily rain from generalised linear models."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, Self
 
@@ -12,30 +12,40 @@ from sklearn.utils.validation import check_is_fitted
 
 from skcopula._interface.arguments import check_choice
 from skcopula._interface.summary import Summary
-from skcopula._interface.types import Array, Data, Seed
-from skcopula._record.table import as_frame
-from skcopula._record.timeline import timeline
-from skcopula._running.seeds import as_generator
+from skcopula._interface.types import Array
+from skcopula._running.parallel import run_tasks
 from skcopula.weather.base import BaseGenerator
-from skcopula.weather.calibration.amounts import AmountFactorsMixin, Totals, raise_drizzle
+from skcopula.weather.calibration.amounts import AmountFactorsMixin, Totals
 from skcopula.weather.calibration.pilot import Pilot
 from skcopula.weather.gauge import excess_over
 from skcopula.weather.glm import report
-from skcopula.weather.glm.imputation import LatentField
-from skcopula.weather.glm.network import Network
-from skcopula.weather.glm.site import PARTS, Site, require_enough
+from skcopula.weather.glm.area import Areas, anomalies
+from skcopula.weather.glm.chains import Chains
+from skcopula.weather.glm.history import pasts_after, this_year
+from skcopula.weather.glm.imputation import Imputer
+from skcopula.weather.glm.latent import Margin, latent_correlations
+from skcopula.weather.glm.matching import match_fields
+from skcopula.weather.glm.network import N_SEASONS, Network
+from skcopula.weather.glm.pairs import Pairs
+from skcopula.weather.glm.points import Points
+from skcopula.weather.glm.site import PARTS, Site, SiteDays, require_enough, site_climate
 from skcopula.weather.glm.terms import Settings
-from skcopula.weather.requirements import require_overlap
-from skcopula.weather.seasons import DAY_MONTHS, day_positions
+from skcopula.weather.sites import Sites
 from skcopula.weather.span import Record, TimeSpan
+
+# A network simulates a share of the pilot's years: this many times the squared variation of its
+# annual rain. That gives each site's mean to about 0.6%.
+_PILOT_SHARE = 3.0
 
 
 class GLMRainfall(AmountFactorsMixin, BaseGenerator):
     """Daily rain at one or more sites, from a logistic and a log-linear regression.
 
     The chance of rain and the mean of a wet day depend on the season, on the last days, on how wet
-    recent weeks were, and on covariates. Sites are joined by one Gaussian field for occurrence and
-    one for amounts, matched to the record's correlations.
+    recent weeks were, on the length of a dry spell, and on covariates. In a network they also
+    depend on the past of the gauges around, so that wet and dry seasons strike sites together.
+    Each day's rain is joined by one Gaussian field for occurrence and one, partly tied to it, for
+    amounts. The fields are matched to the record, season by season.
 
     Parameters
     ----------
@@ -47,8 +57,10 @@ class GLMRainfall(AmountFactorsMixin, BaseGenerator):
         The order of the Markov chain of wet days.
     windows : sequence of int, default=(7, 30, 90)
         Numbers of days over which the recent share of wet days is compared with the usual.
+        With none, the dry spell and the other gauges are left out too: each site is a Markov chain.
     amount_memory : bool, default=True
-        Whether amounts depend on earlier days, and both regressions on yesterday's amount.
+        Whether amounts depend on earlier days, and both regressions on yesterday's amount. Without
+        it, the shape of the amounts' distribution is also the same in every season.
     calibrate : bool, default=True
         Whether factors on the simulated amounts supply what the daily model lacks: the record's
         mean, monthly means within two standard errors, and variance between years. Drizzle is
@@ -64,12 +76,17 @@ class GLMRainfall(AmountFactorsMixin, BaseGenerator):
     penalty : float, default=1.0
         The strength of a weak ridge penalty, which steadies seasons with few wet days. 0 gives
         maximum likelihood.
+    n_jobs : int, optional
+        The number of joblib workers that fit the sites' regressions.
+    verbose : bool, default=False
+        Show a progress bar of the sites.
 
     Attributes
     ----------
     coefficients_ : DataFrame
         ``estimate`` and ``std_error`` by part (``"occurrence"``, ``"amount"``) and term, and first
-        by site if there are several. Covariates are centred on their means.
+        by site if there are several. Covariates are centred on their means. After `at`, these
+        are still the gauges'.
     tests_ : DataFrame
         The likelihood-ratio test that kept or dropped each term.
     loglik_, aic_, bic_ : float
@@ -82,8 +99,11 @@ class GLMRainfall(AmountFactorsMixin, BaseGenerator):
         The standard deviation of the yearly factor's logarithm.
     tail_stretch_ : ndarray of shape (n_sites, 1)
         The share by which rain beyond the wet days' 95% quantile is increased.
-    field_correlations_ : ndarray of shape (2, n_sites, n_sites)
-        The correlations of the fields for occurrence and for amounts.
+    field_correlations_ : ndarray of shape (4, 2, n_sites, n_sites)
+        The correlations of the fields for occurrence and for amounts, in each season from
+        December-February on.
+    amount_ties_ : ndarray of shape (4,)
+        In each season, the correlation of a wet day's amount with the field for occurrence.
 
     See Also
     --------
@@ -109,7 +129,8 @@ class GLMRainfall(AmountFactorsMixin, BaseGenerator):
 
     _saved = """
         settings_ site_fits_ loglik_ n_obs_ aic_ bic_ converged_ field_correlations_
-        latent_correlation_ least_excess_ heavy_excess_ tail_stretch_
+        amount_ties_ areas_ latent_correlation_ lagged_correlation_
+        least_excess_ heavy_excess_ tail_stretch_
     """
 
     def __init__(
@@ -124,6 +145,8 @@ class GLMRainfall(AmountFactorsMixin, BaseGenerator):
         threshold: float = 0.0,
         criterion: str | None = "aic",
         penalty: float = 1.0,
+        n_jobs: int | None = None,
+        verbose: bool = False,
     ) -> None:
         self.amounts = amounts
         self.harmonics = harmonics
@@ -134,6 +157,8 @@ class GLMRainfall(AmountFactorsMixin, BaseGenerator):
         self.threshold = threshold
         self.criterion = criterion
         self.penalty = penalty
+        self.n_jobs = n_jobs
+        self.verbose = verbose
 
     @classmethod
     def textbook(cls, harmonics: int = 3, threshold: float = 0.0) -> Self:
@@ -170,39 +195,56 @@ class GLMRainfall(AmountFactorsMixin, BaseGenerator):
         return self.threshold
 
     def _fit(self, record: Record) -> None:
-        settings = Settings.checked(self.get_params(), self.covariate_names_)
+        n_sites = len(record.names)
+        settings = Settings.checked(self.get_params(), self.covariate_names_, n_sites)
         check_choice("calibrate", self.calibrate, (True, False))
         excess = excess_over(record.values, settings.threshold)
         for name, column in zip(record.names, excess.T, strict=True):
             require_enough(name, column, record, settings)
-        require_overlap(record)
+        pairs = Pairs(record, excess, self.sites_)
         self.settings_ = settings._asdict()
-        self._keep([Site.fit(settings, record, column) for column in excess.T])
+        self.site_fits_ = [site_climate(record, column) for column in excess.T]
+        self.areas_ = None
+        if settings.has_area:
+            wet, _ = anomalies(self.site_fits_, record.day, excess)
+            self.areas_ = tuple(Areas.fit(wet, pairs))
+        blank = [Site(settings, climate) for climate in self.site_fits_]
+        tasks = list(zip(blank, self._site_days(record), strict=True))
+        self._keep(list(run_tasks(_fit_site, tasks, self.n_jobs, self.verbose)))
 
-        n_sites, pilot = len(self.site_fits_), Pilot(record)
-        self.field_correlations_ = np.array([np.eye(n_sites)] * 2)
+        pilot = Pilot(record)
+        self.field_correlations_ = np.tile(np.eye(n_sites), (N_SEASONS, 2, 1, 1))
+        self.amount_ties_ = np.zeros(N_SEASONS)
         if n_sites > 1:
-            self.field_correlations_ = self._network.match(pilot, excess)
-            field = LatentField(self._sites, record.day, excess)
-            self.latent_correlation_ = field.estimate(
-                self.field_correlations_[0], record.weights, pilot.rng
-            )
+            self._network = network = match_fields(self._network, pilot, excess, pairs)
+            self.field_correlations_, self.amount_ties_ = network.fields, network.ties
+        margins = list(map(Margin.of, self.site_fits_))
+        latent = latent_correlations(margins, record.day, excess, pairs)
+        self.latent_correlation_, self.lagged_correlation_ = latent
         self._reset_factors(n_sites)
         self.least_excess_, self.heavy_excess_, self.tail_stretch_ = np.zeros((3, n_sites, 1))
         if self.calibrate:
             self._calibrate(pilot, excess)
 
     def _refit(self, record: Record) -> None:
-        """Keep the terms, the tails and the monthly factors, and estimate the rest again."""
-        excess = excess_over(record.values, self.settings_["threshold"])
-        pilot = Pilot(record, refit=True)
-        self._keep([site.refit(record, x) for site, x in zip(self._sites, excess.T, strict=True)])
-        if len(self.site_fits_) > 1:
-            self.field_correlations_ = self._network.match(pilot, excess)
+        """Keep the terms, fields, tails and monthly factors, and estimate the rest again."""
+        tasks = zip(self._sites, self._site_days(record), strict=True)
+        self._keep([site.refit(days) for site, days in tasks])
         if self.calibrate:
-            self._calibrate(pilot, excess)
+            self._calibrate(Pilot(record, refit=True), self._excess(record))
+
+    def _excess(self, record: Record) -> Array:
+        return excess_over(record.values, self.settings_["threshold"])
+
+    def _site_days(self, record: Record) -> list[SiteDays]:
+        excess, areas = self._excess(record), [None] * len(record.names)
+        if self.areas_ is not None:
+            areas = list(Areas(*self.areas_).of(anomalies(self.site_fits_, record.day, excess)))
+        return [SiteDays(record, *own) for own in zip(excess.T.copy(), areas, strict=True)]
 
     def _keep(self, sites: list[Site]) -> None:
+        """Take these regressions as the sites' own, in place of any others."""
+        self._drop_cached()
         self._sites, self.site_fits_ = sites, [site.fitted for site in sites]
         fits = [site[part] for site in self.site_fits_ for part in PARTS]
         self.loglik_ = sum(fit["loglik"] for fit in fits)
@@ -221,93 +263,103 @@ class GLMRainfall(AmountFactorsMixin, BaseGenerator):
     def _calibrate(self, pilot: Pilot, excess: Array) -> None:
         totals = Totals(pilot.record, excess)
         if not pilot.refit:
-            self._size_tails(pilot, excess, totals)
-        sums = [
-            [totals.of(raise_drizzle(rain, self.least_excess_)), totals.of(rain > 0)]
-            for rain in pilot.runs("amounts", self._draw, len(self.site_fits_))
-        ]
-        runs, wet_days = np.swapaxes(sums, 0, 1)
+            wet = np.where(excess > 0, excess, np.nan).T
+            ends = np.nanquantile(wet, [0, 0.95], 1, keepdims=True)
+            self.least_excess_, self.heavy_excess_ = ends
+        n_sites = len(self.site_fits_)
+        share = 1 if n_sites == 1 else np.clip(_PILOT_SHARE * totals.variation() ** 2, 0.125, 0.5)
+        rains = self._network.mirrored_runs(pilot.record, pilot.n_runs("amounts", share), pilot.rng)
+        runs = totals.of_runs(rains, self.least_excess_, self.heavy_excess_)
         if not pilot.refit:
-            totals.check_wet_days(wet_days, pilot.record.names)
-        self._size_factors(pilot, totals, runs, n_errors=2.0)
-
-    def _size_tails(self, pilot: Pilot, excess: Array, totals: Totals) -> None:
-        wet = np.where(excess > 0, excess, np.nan).T
-        self.least_excess_, self.heavy_excess_ = np.nanquantile(wet, [0, 0.95], 1, keepdims=True)
-        rain, _ = self._network.simulate(pilot.end_to_end("tails"), None, pilot.rng)
-        runs = rain.reshape(len(rain), -1, len(excess)).swapaxes(0, 1)
-        self.tail_stretch_ = totals.tail_stretch(np.nan_to_num(wet), runs, self.heavy_excess_)
-
-    def _draw(self, span: TimeSpan, pasts: Any, rng: np.random.Generator) -> tuple[Array, Any]:
-        """Return the regressions' rain with its tail stretched, and the pasts to go on from."""
-        rain, pasts = self._network.simulate(span, pasts, rng)
-        return rain + self.tail_stretch_ * np.maximum(rain - self.heavy_excess_, 0), pasts
+            totals.check_wet_days(runs.wet_days, pilot.record.names)
+            self.tail_stretch_ = totals.tail_stretch(excess, runs, self.heavy_excess_)
+        self._size_factors(pilot, totals, runs.rain + self.tail_stretch_ * runs.heavy, n_errors=2.0)
 
     @cached_property
     def _sites(self) -> list[Site]:
         return [Site(Settings(**self.settings_), fitted) for fitted in self.site_fits_]
 
-    @property
+    @cached_property
     def _network(self) -> Network:
-        return Network(self._sites, self.field_correlations_)
+        chains = Chains.of(self._sites, Areas(*self.areas_).weights if self.areas_ else None)
+        settings = Settings(**self.settings_)
+        return Network(settings, chains, self.field_correlations_, self.amount_ties_)
 
     def _simulate(self, span: TimeSpan, state: Any, rng: np.random.Generator) -> tuple[Array, Any]:
-        pasts, year = state or (None, None)
-        rain, pasts = self._draw(span, pasts, rng)
-        year = self._apply_factors(rain, span, year, rng)
-        # In a month that is scaled far down, the full least amount would undo the scaling.
-        least = self.least_excess_ * np.minimum(2 * self.monthly_factors_[:, DAY_MONTHS], 1)
-        rain = raise_drizzle(rain, least.take(span.day, axis=1))
-        if threshold := self.settings_["threshold"]:
-            rain += threshold * (rain > 0)
-        return rain.T, (pasts, year)
+        past, year = state or (None, None)
+        rain, past = (self._points or self._network).simulate(span, past, rng)
+        levels = np.hstack([self.least_excess_, self.heavy_excess_, self.tail_stretch_])
+        year = self._apply_factors(rain, span, year, rng, levels)
+        return _with_threshold(rain, self.settings_["threshold"]).T, (past, year)
 
-    def impute(self, record: Data, method: str = "mean", *, random_state: Seed = None) -> Data:
-        """Fill each site's gaps from the other sites' rain on the same day, and the season.
+    def _at(self, sites: Sites) -> Self:
+        other = self._moved_to(sites)
+        points = other._points
+        assert points is not None
+        for name in ("monthly_factors_", "yearly_sd_", "tail_stretch_", "least_excess_"):
+            setattr(other, name, points.blend(getattr(self, name)))
+        other.heavy_excess_ = points.blend(self.heavy_excess_) * points.scale[:, None]
+        return other
 
-        Parameters
-        ----------
-        record : DataFrame of shape (n_rows, n_columns)
-            Dated rain at the fitted sites, for any period.
-        method : {"mean", "draw"}, default="mean"
-            The conditional mean is nearest to the truth but is never 0. Draws have dry days and
-            the right variance.
-        random_state : int, Generator or RandomState, optional
-            For the draws.
+    @cached_property
+    def _points(self) -> Points | None:
+        """The points that `at` moved it to."""
+        if (gauged := self.gauged_) is None:
+            return None
+        assert self.sites_ is not None
+        field = self._imputer.margins, self.latent_correlation_
+        return Points(gauged._network, *field, gauged.sites_, self.sites_)
 
-        Returns
-        -------
-        DataFrame of shape (n_rows, n_sites)
-            The same rows and the sites' columns, with observed values as they were.
-        """
-        check_is_fitted(self)
-        check_choice("method", method, ("mean", "draw"))
-        if len(self.site_fits_) == 1:
-            raise ValueError("impute needs neighbours. Fit a record with a column for each site.")
-        table = self._read_table(
-            as_frame(record).drop(columns=self.covariate_names_, errors="ignore")
-        )
-        table.require_dates("impute")
-        line = timeline(table, self.calendar_, keep_empty=True)
-        day = day_positions(line.times)[line.positions]
-        filled, by_date = table.values.copy(), np.argsort(line.positions)
-        rows = by_date[np.isnan(filled[by_date]).any(axis=1)]
-        gappy = filled[rows]
-        threshold, draw = self.settings_["threshold"], method == "draw"
-        field = LatentField(
-            self._sites, day[rows], excess_over(self._without_drizzle(gappy), threshold)
-        )
-        found = field.fill(
-            self.latent_correlation_, draw, as_generator(random_state if draw else 0)
-        )
-        gappy.T[np.isnan(gappy.T)] = found
-        filled[rows] = gappy
-        return table.wrap(filled)
+    def _yearly_root(self) -> Array:
+        if self._points is None:
+            return super()._yearly_root()
+        sizes = self.gauged_.yearly_sd_[:, None] + 1e-9
+        root = self._points.blend(sizes * self.gauged_._yearly_root())
+        return root / np.linalg.norm(root, axis=1, keepdims=True)
+
+    def _states_after(self, record: Record) -> Callable[[np.random.Generator], Any]:
+        gauged, excess = self.gauged_ or self, self._excess(record)
+        draw_past = pasts_after(gauged._network, self._imputer, self._points, record, excess)
+        effects = gauged.yearly_sd_[:, None] * gauged._yearly_root()
+        mean, root = this_year(gauged._network, self._sites, self._site_days(record), effects)
+        own_root = self._yearly_root()
+
+        def draw(rng: np.random.Generator) -> Any:
+            scores = own_root @ (mean + root @ rng.standard_normal(len(mean)))
+            return draw_past(rng), (record.year[-1], self._yearly_factors(scores))
+
+        return draw
+
+    def _impute(self, record: Record, rng: np.random.Generator, draw: bool) -> Array:
+        """Return the gauges' record with its gaps filled, or the points' rain on its days."""
+        imputer, points, threshold = self._imputer, self._points, self.settings_["threshold"]
+        day, excess = record.day, self._excess(record)
+        if points is None:
+            if draw:
+                found = _with_threshold(imputer.drawn_gaps(day, excess, rng), threshold)
+            else:
+                found = imputer.mean_gaps(day, excess, threshold, rng)
+            return np.where(np.isnan(excess), found, record.values)
+        if draw:
+            scores = imputer.field(day, excess).draw(rng)
+            found = _with_threshold(imputer.drawn_at(points, day, scores, rng), threshold)
+        else:
+            found = imputer.mean_at(points, day, excess, threshold, rng)
+        for point, gauge in np.argwhere(points.weights > 1 - 1e-9):  # at a gauge's own place
+            np.copyto(found[:, point], record.values[:, gauge], where=excess[:, gauge] >= 0)
+        return found
+
+    @cached_property
+    def _imputer(self) -> Imputer:
+        margins = list(map(Margin.of, self.site_fits_))
+        return Imputer(margins, (self.latent_correlation_, self.lagged_correlation_))
+
+    def _has_likelihood(self) -> bool:
+        return getattr(self, "gauged_", None) is None  # a point's days depend on the gauges' past
 
     def _log_density(self, record: Record) -> Array:
-        excess = excess_over(record.values, self.settings_["threshold"])
-        pairs = zip(self._sites, excess.T, strict=True)
-        densities = np.array([site.log_density(record, column) for site, column in pairs])
+        tasks = zip(self._sites, self._site_days(record), strict=True)
+        densities = np.array([site.log_density(days) for site, days in tasks])
         return np.where(np.isnan(densities).all(axis=0), np.nan, np.nansum(densities, axis=0))
 
     @property
@@ -324,7 +376,7 @@ class GLMRainfall(AmountFactorsMixin, BaseGenerator):
 
     def _labelled_sites(self) -> dict[Any, Site]:
         check_is_fitted(self)
-        return dict(zip(self.columns_, self._sites, strict=True))
+        return dict(zip((self.gauged_ or self).columns_, self._sites, strict=True))
 
     def summary(self) -> Summary:
         """Return a report of the terms, their tests and the fit.
@@ -336,3 +388,11 @@ class GLMRainfall(AmountFactorsMixin, BaseGenerator):
         """
         check_is_fitted(self)
         return report.summarise(self)
+
+
+def _fit_site(task: tuple[Site, SiteDays]) -> Site:
+    return Site.fit(*task)
+
+
+def _with_threshold(excess: Array, threshold: float) -> Array:
+    return excess + threshold * (excess > 0) if threshold else excess

@@ -1,84 +1,95 @@
-"""Filling a site's gaps from its neighbours, under a censored Gaussian field.
+"""The rain in a gauge's gaps, and at points without a gauge, given what the gauges recorded."""
 
-Each site's rain is a rising function of a normal score, set by the season; on a dry day the score
-is known only to lie below a limit. Gibbs sampling draws the scores that are not known.
-"""
+from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
+from scipy import ndimage, signal
 
 from skcopula._interface.types import Array
-from skcopula.weather.correlation import nearest_correlation
-from skcopula.weather.glm.site import Site
+from skcopula.weather.glm.latent import MARGIN_DAYS, LatentField, Margin
+from skcopula.weather.glm.points import Points
 
-_SETTLING_SWEEPS = 30
-_AVERAGED_SWEEPS = 30
-_NODES, _NODE_WEIGHTS = special.roots_hermitenorm(16)
+_AVERAGED_SWEEPS = 24
+_CELLS_AT_ONCE = 2**21
 
 
-class LatentField:
-    """The normal scores of some days, a row for each site."""
+@dataclass(frozen=True, eq=False)
+class Imputer:
+    """The gauges' latent field. Rain has the shape (days, sites), for consecutive days."""
 
-    def __init__(self, sites: list[Site], day: Array, excess: Array) -> None:
-        self.sites = sites
-        self.chance = np.array([site.fitted["usual"][day] for site in sites]).clip(1e-6, 1 - 1e-6)
-        self.scale = np.array([site.fitted["wet_mean"][day] for site in sites])
-        self.missing = np.isnan(excess.T)
-        self.unknown = [np.flatnonzero(~(row > 0)) for row in excess.T]
-        self.limits = np.where(self.missing, np.inf, -special.ndtri(self.chance))
-        self.scores = np.minimum(self.limits, 0.0)
-        for j, site in enumerate(sites):
-            wet = excess[:, j] > 0
-            units = excess[wet, j] / self.scale[j, wet]
-            beyond = site.distribution("amount").sf(units, 1.0, *site.shape("amount"))
-            self.scores[j, wet] = -special.ndtri(np.maximum(self.chance[j, wet] * beyond, 1e-7))
+    margins: list[Margin]
+    correlations: tuple[Array, Array]
 
-    def estimate(self, start: Array, weights: Array, rng: np.random.Generator) -> Array:
-        """Return the field's correlations, by stochastic EM."""
-        history = [start]
-        for _ in range(_SETTLING_SWEEPS + _AVERAGED_SWEEPS):
-            self._sweep(history[-1], rng)
-            covariance = np.cov(self.scores, aweights=weights)
-            spread = np.sqrt(covariance.diagonal())
-            history.append(nearest_correlation(covariance / np.outer(spread, spread)))
-        return np.mean(history[-_AVERAGED_SWEEPS:], axis=0)
+    def field(self, day: Array, excess: Array) -> LatentField:
+        """Return the field on some days."""
+        return LatentField(self.margins, self.correlations, day, excess)
 
-    def fill(self, correlation: Array, draw: bool, rng: np.random.Generator) -> Array:
-        """Return the rain in the gaps, site by site: a draw, or the mean."""
-        for _ in range(_SETTLING_SWEEPS):
-            self._sweep(correlation, rng)
-        if draw:
-            return np.concatenate(
-                [self._rain(j, z[self.missing[j]]) for j, z in enumerate(self.scores)]
+    def drawn_gaps(self, day: Array, excess: Array, rng: np.random.Generator) -> Array:
+        """Return the rain above the threshold, with a draw in each gap."""
+        filled, rows = excess.copy(), _near_gaps(excess)
+        scores = self.field(day[rows], excess[rows]).draw(rng)
+        filled[rows] = self.with_scores(day[rows], excess[rows], scores)
+        return filled
+
+    def with_scores(self, day: Array, excess: Array, scores: Array) -> Array:
+        """Return the rain above the threshold, with that of these scores in its gaps."""
+        filled = excess.copy()
+        for margin, column, own in zip(self.margins, filled.T, scores, strict=True):
+            gaps = np.isnan(column)
+            column[gaps] = margin.rain(day[gaps], own[gaps])
+        return filled
+
+    def mean_gaps(
+        self, day: Array, excess: Array, threshold: float, rng: np.random.Generator
+    ) -> Array:
+        """Return the mean of all rain in each gap, and NaN elsewhere."""
+        means, rows = np.full(excess.shape, np.nan), _near_gaps(excess)
+        field, gaps = self.field(day[rows], excess[rows]), np.isnan(excess[rows].T)
+        draws = np.array([field.centres(z)[gaps] for z in field.sweeps(_AVERAGED_SWEEPS, rng)])
+        for j, centres in enumerate(np.split(draws, gaps.sum(axis=1).cumsum()[:-1], axis=1)):
+            if len(at := rows[gaps[j]]):
+                means[at, j] = self.margins[j].mean_rain(
+                    day[at], centres, field.spread[j], threshold
+                )
+        return means
+
+    def drawn_at(
+        self, points: Points, day: Array, scores: Array, rng: np.random.Generator
+    ) -> Array:
+        """Return a draw of the points' rain above the threshold, given the gauges' scores.
+
+        What the gauges cannot show lasts from day to day as their own scores do.
+        """
+        field, rain = points.latent_field, np.empty((len(points), len(day)))
+        memory = self.correlations[1].diagonal().mean()
+        carried, step = memory * field.residual(1, rng), _CELLS_AT_ONCE // len(points) + 1
+        for days in (slice(first, first + step) for first in range(0, len(day), step)):
+            fresh = field.residual(len(day[days]), rng)
+            lasting, carried = signal.lfilter(
+                [np.sqrt(1 - memory**2)], [1, -memory], fresh, zi=carried
             )
-        precision, means = np.linalg.inv(correlation), []
-        for _ in range(_AVERAGED_SWEEPS):
-            self._sweep(correlation, rng)
-            means.append(np.concatenate([self._mean(j, precision) for j in range(len(self.sites))]))
-        return np.mean(means, axis=0)
+            rain[:, days] = field.mean(scores[:, days]) + lasting
+        for row, margin in zip(rain, points.margins(self.margins), strict=True):
+            row[:] = margin.rain(day, row)
+        return rain.T
 
-    def _sweep(self, correlation: Array, rng: np.random.Generator) -> None:
-        precision = np.linalg.inv(correlation)
-        for j, days in enumerate(self.unknown):
-            centre, spread = self._given_others(j, precision, days)
-            below = special.ndtr((self.limits[j, days] - centre) / spread)
-            drawn = centre + spread * special.ndtri(
-                np.maximum(below * rng.random(len(days)), 1e-300)
-            )
-            self.scores[j, days] = np.minimum(drawn, self.limits[j, days])
+    def mean_at(
+        self, points: Points, day: Array, excess: Array, threshold: float, rng: np.random.Generator
+    ) -> Array:
+        """Return the mean of all rain at the points."""
+        gauged, field = self.field(day, excess), points.latent_field
+        sweeps = gauged.sweeps(_AVERAGED_SWEEPS, rng)
+        draws = np.stack([z[:, gauged.inner].astype(np.float32) for z in sweeps], axis=1)
+        rain, margins = np.empty((len(points), len(day))), points.margins(self.margins)
+        step = _CELLS_AT_ONCE // draws[0].size + 1
+        for first in range(0, len(points), step):
+            centres = np.tensordot(field.weights[first : first + step], draws, 1)
+            for j, own in enumerate(centres, first):
+                rain[j] = next(margins).mean_rain(day, own, field.variance[j, 0] ** 0.5, threshold)
+        return rain.T
 
-    def _given_others(self, j: int, precision: Array, days: Array) -> tuple[Array, float]:
-        centre = self.scores[j] - precision[j] @ self.scores / precision[j, j]
-        return centre[days], precision[j, j] ** -0.5
 
-    def _mean(self, j: int, precision: Array) -> Array:
-        centre, spread = self._given_others(j, precision, self.missing[j])
-        return (
-            _NODE_WEIGHTS @ self._rain(j, centre + spread * _NODES[:, None]) / _NODE_WEIGHTS.sum()
-        )
-
-    def _rain(self, j: int, scores: Array) -> Array:
-        gaps = self.missing[j]
-        beyond = special.ndtr(-scores) / self.chance[j, gaps]
-        units = self.sites[j].units(-special.ndtri(beyond.clip(1e-12, 1 - 1e-12)))
-        return (beyond < 1) * (self.sites[j].settings.threshold + self.scale[j, gaps] * units)
+def _near_gaps(excess: Array) -> Array:
+    """Return the days that can tell something about a gap."""
+    gappy = np.isnan(excess).any(axis=1)
+    return np.flatnonzero(ndimage.binary_dilation(gappy, iterations=MARGIN_DAYS // 2))

@@ -10,6 +10,8 @@ from scipy import special
 from skcopula._interface.summary import Summary
 from skcopula.weather.glm.site import PARTS, Site
 
+_SEASONS = ["Dec-Feb", "Mar-May", "Jun-Aug", "Sep-Nov"]
+
 
 def coefficient_table(sites: dict[Any, Site], scales: dict[str, float]) -> pd.DataFrame:
     """Return every estimate with its standard error; `scales` undo the covariates' scaling."""
@@ -45,6 +47,9 @@ def test_table(sites: dict[Any, Site]) -> pd.DataFrame:
 
 def summarise(model: Any) -> Summary:
     """Return the report of a fitted `GLMRainfall`; with several sites, a row for each."""
+    if model.gauged_ is not None:
+        note = f"{len(model.sites_):,} points, carried from the model of the gauges below."
+        return Summary("Rainfall GLM at other points", note, summarise(model.gauged_))
     settings, sites = model.settings_, model._labelled_sites()
     overview = (
         f"{model._reading()}\n{model.n_obs_:,.0f} days used. "
@@ -56,9 +61,10 @@ def summarise(model: Any) -> Summary:
     if len(sites) > 1:
         rows = {part: [_list_terms(site, part) for site in sites.values()] for part in PARTS}
         table = pd.DataFrame(rows | {"yearly_sd": model.yearly_sd_}, list(sites))
-        means = model.field_correlations_[:, *np.triu_indices(len(sites), 1)].mean(axis=1)
-        fields = f"Mean correlation of the fields: occurrence {means[0]:.2f}, amount {means[1]:.2f}"
-        return Summary(title, overview, warning, ("Terms", table), fields)
+        means = model.field_correlations_[..., *np.triu_indices(len(sites), 1)].mean(axis=-1)
+        fields = pd.DataFrame(means, _SEASONS, PARTS).assign(tie=model.amount_ties_).round(2)
+        tables = ("Terms", table), ("Mean correlations of the fields, and their tie", fields)
+        return Summary(title, overview, warning, *tables)
     low, high, sd = model.monthly_factors_.min(), model.monthly_factors_.max(), model.yearly_sd_[0]
     factors = f"Factors on amounts: monthly {low:.2f} to {high:.2f}; yearly with log sd {sd:.2f}"
     return Summary(

@@ -1,31 +1,34 @@
-"""The rainfall GLMs of one site: fitted, scored and simulated."""
+"""The rainfall GLMs of one site: fitted and scored."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import special
 
 from skcopula._interface.types import Array
 from skcopula.distributions import Distribution, get_distribution
 from skcopula.smoothing import to_values
 from skcopula.weather.gauge import typical_fall
-from skcopula.weather.glm.regression import Regression
+from skcopula.weather.glm.latent import wet_quantiles
+from skcopula.weather.glm.regression import Regression, log_densities, parameters_of, shape_names
 from skcopula.weather.glm.terms import (
+    FEEDBACK,
     YESTERDAY,
     RainTerm,
     Settings,
+    area_columns,
     memory_columns,
     season_columns,
 )
 from skcopula.weather.requirements import require_every_month
 from skcopula.weather.seasons import seasonal_mean
-from skcopula.weather.span import Record, TimeSpan
+from skcopula.weather.span import Record
 
 PARTS = ("occurrence", "amount")
 _FEWEST_WET_DAYS = 10
-# The largest coefficient of yesterday's amount. With more, simulated storms grow from day to day.
+# The largest effect of yesterday's amounts. With more, simulated storms grow from day to day.
 _MOST_FEEDBACK = 0.4
 # Yesterday's rain is measured in this share of the site's typical fall: about 1 mm, in any unit.
 _RAIN_UNIT = 0.05
@@ -51,154 +54,122 @@ def require_enough(name: str, excess: Array, record: Record, settings: Settings)
         require_every_month(name, excess, record, remedy)
 
 
+def site_climate(record: Record, excess: Array) -> dict[str, Any]:
+    """Return what is usual at a site; the curves have a value for each day of the year."""
+    counted = np.where(record.weights > 0, excess, np.nan)
+    unit = _RAIN_UNIT * typical_fall(counted)
+    n_wet, n_days = (np.bincount(record.month, x, 12) for x in (counted > 0, counted >= 0))
+    wet_mean = seasonal_mean(record.day, np.where(counted > 0, counted, np.nan), 20.0)
+    return {
+        "unit": unit,
+        "usual": seasonal_mean(record.day, np.sign(counted)),
+        "usual_size": seasonal_mean(record.day, np.log1p(counted / unit)),
+        "wet_mean": wet_mean,
+        "quantiles": wet_quantiles((counted / wet_mean[record.day])[counted > 0]),
+        "dry_months": 1.0 * ((n_wet == 0) & (n_days > 0)),
+    }
+
+
+class SiteDays(NamedTuple):
+    """A record as one site's regressions see it."""
+
+    record: Record
+    excess: Array  # the site's rain above the threshold
+    area: Array | None  # the anomalies of the gauges around, as `area.Areas` gives them
+
+
+class _Rows(NamedTuple):
+    """The usable rows of one regression, their values, their columns by name, and its terms."""
+
+    rows: Array
+    y: Array
+    column: Callable[[str], Array]
+    terms: list[RainTerm]
+
+
 @dataclass(frozen=True, eq=False)
 class Site:
-    """A view of the plain values, `fitted`, that a `GLMRainfall` keeps for a site."""
+    """A view of the plain values, `fitted`, that a `GLMRainfall` keeps for a site.
+
+    They are those of `site_climate`; the ``limits`` within which each term was recorded; and for
+    each of `PARTS` a fit, whose ``coef`` is all that simulations and scores take from it.
+    """
 
     settings: Settings
     fitted: dict[str, Any]
 
-    @classmethod
-    def fit(cls, settings: Settings, record: Record, excess: Array) -> "Site":
-        """Choose the terms and fit them."""
-        counted = np.where(record.weights > 0, excess, np.nan)
-        usual = seasonal_mean(record.day, np.sign(counted))
-        unit = _RAIN_UNIT * typical_fall(counted)
-        memory = memory_columns(excess / unit, usual[record.day], settings)
-        surpluses = [window * memory[f"wet_{window}d"] for window in settings.windows]
-        n_wet, n_days = (np.bincount(record.month, x, 12) for x in (counted > 0, counted >= 0))
-        climate = {
-            "usual": usual,
-            "unit": unit,
-            "wet_mean": seasonal_mean(record.day, np.where(counted > 0, counted, np.nan), 20.0),
-            "dry_months": 1.0 * ((n_wet == 0) & (n_days > 0)),
-            "limits": np.array(
-                [(np.nanmin(x), np.nanmax(x)) for x in (np.log1p(excess / unit), *surpluses)]
-            ),
+    def fit(self, days: SiteDays) -> "Site":
+        """Choose the terms and fit them, given the site's climate."""
+        memory = self._memory(days)
+        fits: dict[str, Any] = {
+            "limits": {name: (np.nanmin(x), np.nanmax(x)) for name, x in memory.items()}
         }
-        site, fits = cls(settings, climate), {}
-        for part, (regression, terms) in site._regressions(record, excess).items():
-            terms = [t for t in terms if t.name != "dry_month" or site.fitted["dry_months"].any()]
-            fits[part] = regression.select(terms, settings.criterion)
+        for part, (regression, terms) in self._regressions(days, memory).items():
+            terms = [t for t in terms if t.name != "dry_month" or self.fitted["dry_months"].any()]
+            fits[part] = regression.select(terms, self.settings.criterion, exact=days.area is None)
             if part == "amount":
-                fits[part] = regression.restrain(terms, fits[part], "log_rain_1", _MOST_FEEDBACK)
-        return cls(settings, climate | fits)
+                fits[part] = regression.restrain(terms, fits[part], FEEDBACK, _MOST_FEEDBACK)
+        return Site(self.settings, self.fitted | fits)
 
-    def refit(self, record: Record, excess: Array) -> "Site":
+    def refit(self, days: SiteDays) -> "Site":
         """Fit the chosen terms again."""
         fits = {
             part: regression.refit(terms, self.fitted[part])
-            for part, (regression, terms) in self._regressions(record, excess).items()
+            for part, (regression, terms) in self._regressions(days, self._memory(days)).items()
         }
         return Site(self.settings, self.fitted | fits)
 
-    def log_density(self, record: Record, excess: Array) -> Array:
+    def log_density(self, days: SiteDays) -> Array:
         """Return each day's log-probability if dry, and its log-density if wet."""
-        result = np.zeros(len(record))
-        for part, (rows, y, column, _) in self._data(record, excess).items():
+        result = np.zeros(len(days.record))
+        for part, (rows, y, column, _) in self._data(days, self._memory(days)).items():
+            density = np.where((days.excess == 0) & (part == "amount"), 0.0, np.nan)
             coef = self.fitted[part]["coef"]
-            names = [name for name in coef if not name.startswith("shape:")]
-            eta = np.dot([coef[name] for name in names], [column(name) for name in names])
-            distribution = self.distribution(part)
-            (mean,) = to_values(distribution.parameters[:1], [eta])
-            density = np.where((excess == 0) & (part == "amount"), 0.0, np.nan)
-            density[rows] = distribution.logpdf(y, mean, *self.shape(part))
+            density[rows] = log_densities(self.distribution(part), y, column, coef)
             result += density
+        return result
+
+    def relative_amounts(self, days: SiteDays) -> Array:
+        """Return each wet day's rain over what its regression expects, and NaN on other days."""
+        rows, y, column, _ = self._data(days, self._memory(days))["amount"]
+        result, coef = np.full(len(days.record), np.nan), self.fitted["amount"]["coef"]
+        result[rows] = y / parameters_of(self.distribution("amount"), column, coef)[0]
         return result
 
     def distribution(self, part: str) -> Distribution:
         """Return the distribution of one of `PARTS`."""
         return get_distribution(self.settings.amounts if part == "amount" else "bernoulli")
 
-    def shape(self, part: str) -> list[Array]:
-        """Return the parameters other than the mean."""
-        parameters, coef = self.distribution(part).parameters[1:], self.fitted[part]["coef"]
-        return to_values(parameters, [coef[f"shape:{p.name}"] for p in parameters])
-
-    def draw(self, n: int, rng: np.random.Generator) -> tuple[Array, Array]:
-        """Return independent hurdles, which a wet day's log-odds exceed, and amounts of mean 1."""
-        uniform = rng.random(n) + 2.0**-54
-        units = self.distribution("amount").sample(rng, n, 1.0, *self.shape("amount"))
-        return -np.log(1 / uniform - 1 + 2.0**-54), units
-
-    def from_scores(self, occurrence: Array, amount: Array) -> tuple[Array, Array]:
-        """Return the hurdles and unit amounts of normal scores; higher scores are wetter."""
-        return _look_up(_hurdle_table(), occurrence), self.units(amount)
-
-    def units(self, scores: Array) -> Array:
-        """Return the amounts of mean 1 that have these normal scores."""
-        return _look_up(self._unit_table, scores)
-
-    def run(
-        self, span: TimeSpan, hurdles: Array, units: Array, past: Array | None
-    ) -> tuple[Array, Array]:
-        """Return the rain above the threshold, and the past to go on from."""
-        from skcopula.weather.glm.kernels import run_chain
-
-        if self.settings.covariates:
-            pairs = zip(self.settings.covariates, span.covariates.T, strict=True)
-            shifts = np.sum([self._effect(name)[:, span.day] * x for name, x in pairs], axis=0)
-            hurdles, units = hurdles - shifts[0], units * np.exp(shifts[1])
-        memory = max([self.settings.order, *self.settings.windows]) + 1
-        series = np.empty((2, memory + len(span)))
-        series[:, :memory] = 0.0 if past is None else past
-        run_chain(span.day, hurdles, units, *self._chain, *series)
-        return series[0, memory:], series[:, -memory:].copy()
+    def shape(self, shift: Any) -> list[Array]:
+        """Return the amounts' parameters after the mean, when their terms add up to `shift`."""
+        distribution, coef = self.distribution("amount"), self.fitted["amount"]["coef"]
+        etas = [coef[name] + shift * (k == 0) for k, name in enumerate(shape_names(distribution))]
+        return to_values(distribution.parameters[1:], etas)
 
     @cached_property
-    def _season(self) -> dict[str, Array]:
+    def season(self) -> dict[str, Array]:
+        """The columns that depend only on the day of the year."""
         return season_columns(self.settings.harmonics, self.fitted["dry_months"])
 
-    def _slopes(self, names: list[str]) -> Array:
-        """Return some coefficients, a row for each part; a term that was dropped has 0."""
-        return np.array([[self.fitted[p]["coef"].get(n, 0.0) for n in names] for p in PARTS])
-
-    def _effect(self, term: str) -> Array:
-        """Return a term's coefficient on each day of the year, a row for each part."""
-        waves = self._slopes([f"{term}:{name}" for name in self._season])
-        return self._slopes([term]) + waves @ np.array(list(self._season.values()))
-
-    @cached_property
-    def _chain(self) -> tuple[Any, ...]:
-        """The coefficients in the form that the recursion takes."""
-        effect, windows = self._effect, self.settings.windows
-        slopes = [
-            self._slopes(list(self._season)) @ np.array(list(self._season.values())),
-            effect("log_rain_1"),
-            *(effect(f"wet_{window}d") / window for window in windows),
-            *(effect(f"wet_{lag}") for lag in range(1, self.settings.order + 1)),
-        ]
-        by_day = np.transpose(slopes, (2, 0, 1)).copy()
-        climate = (self.fitted[key] for key in ("usual", "limits", "unit"))
-        return by_day, np.array(windows, np.int64), *climate
-
-    @cached_property
-    def _unit_table(self) -> Array:
-        units = self.distribution("amount").ppf(
-            special.ndtr(_SCORES[::16]), 1, *self.shape("amount")
-        )
-        return np.exp(np.interp(_SCORES, _SCORES[::16], np.log(np.maximum(units, 1e-300))))
+    def _memory(self, days: SiteDays) -> dict[str, Array]:
+        usual, unit = self.fitted["usual"][days.record.day], self.fitted["unit"]
+        columns = memory_columns(days.excess / unit, usual, self.settings)
+        return columns if days.area is None else columns | area_columns(days.area, self.settings)
 
     def _regressions(
-        self, record: Record, excess: Array
+        self, days: SiteDays, memory: dict[str, Array]
     ) -> dict[str, tuple[Regression, list[RainTerm]]]:
-        penalty = self.settings.penalty
+        penalty, weights = self.settings.penalty, days.record.weights
         return {
-            part: (Regression(self.distribution(part), y, record.weights[rows], column, penalty), t)
-            for part, (rows, y, column, t) in self._data(record, excess).items()
+            part: (Regression(self.distribution(part), y, weights[rows], column, penalty), terms)
+            for part, (rows, y, column, terms) in self._data(days, memory).items()
         }
 
-    def _data(
-        self, record: Record, excess: Array
-    ) -> dict[str, tuple[Array, Array, Any, list[RainTerm]]]:
-        """Return each part's usable rows, their values, their columns by name, and its terms."""
-        usual, unit = self.fitted["usual"], self.fitted["unit"]
-        daily = memory_columns(excess / unit, usual[record.day], self.settings)
-        daily |= dict(zip(self.settings.covariates, record.covariates.T, strict=True))
+    def _data(self, days: SiteDays, memory: dict[str, Array]) -> dict[str, _Rows]:
+        record, excess, _ = days
+        daily = memory | dict(zip(self.settings.covariates, record.covariates.T, strict=True))
 
-        def part(
-            usable: Array, y: Array, terms: list[RainTerm]
-        ) -> tuple[Array, Array, Any, list[RainTerm]]:
+        def part(usable: Array, y: Array, terms: list[RainTerm]) -> _Rows:
             if any(term.name in YESTERDAY for term in terms):
                 usable = usable & ~np.isnan(daily["wet_1"])
             rows = np.flatnonzero(usable)
@@ -208,28 +179,14 @@ class Site:
             def column(name: str) -> Array:
                 if name in daily:
                     return daily[name][rows]
-                if name in self._season:
-                    return self._season[name][day]
+                if name in self.season:
+                    return self.season[name][day]
                 term, wave = name.rsplit(":", 1)
                 return column(term) * column(wave)
 
-            return rows, y[rows], column, terms
+            return _Rows(rows, y[rows], column, terms)
 
         return {
             "occurrence": part(excess >= 0, np.sign(excess), self.settings.occurrence_terms()),
             "amount": part(excess > 0, excess, self.settings.amount_terms()),
         }
-
-
-# Quantile functions cost ten times the rest of a simulated day, so they are read from tables.
-_SCORES = np.linspace(-6.0, 6.0, 2**14 + 1)
-
-
-@cache
-def _hurdle_table() -> Array:
-    return special.logit(special.ndtr(-_SCORES))
-
-
-def _look_up(table: Array, scores: Array) -> Array:
-    spacing = _SCORES[1] - _SCORES[0]
-    return table.take((scores / spacing + (0.5 - _SCORES[0] / spacing)).astype(int), mode="clip")

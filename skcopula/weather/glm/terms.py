@@ -10,6 +10,8 @@ from skcopula._interface.types import Array
 from skcopula.weather.seasons import DAY_MONTHS, day_basis
 
 YESTERDAY = ("wet_1", "log_rain_1")
+SHAPE = "shape:"  # begins the names of the parameters other than the mean, and of their terms
+FEEDBACK = ("log_rain_1", "area_log_rain_1")  # through these, an amount acts on the next
 _COVARIATE_WAVE_RIDGE = 50.0  # effects of a standardised covariate are of the order of 0.1
 
 
@@ -35,9 +37,10 @@ class Settings(NamedTuple):
     criterion: str | None
     penalty: float
     covariates: list[str]
+    has_area: bool  # whether the regressions see the other gauges' past
 
     @classmethod
-    def checked(cls, params: dict[str, Any], covariates: list[str]) -> "Settings":
+    def checked(cls, params: dict[str, Any], covariates: list[str], n_sites: int) -> "Settings":
         """Return the settings of an estimator's parameters, or say which of them is wrong."""
         check_choice("amounts", params["amounts"], ("mixed_exponential", "gamma", "exponential"))
         check_choice("criterion", params["criterion"], ("aic", "bic", "lrt", None))
@@ -52,10 +55,11 @@ class Settings(NamedTuple):
             params["criterion"],
             check_amount("penalty", params["penalty"]),
             covariates,
+            n_sites > 1 and len(params["windows"]) > 0,
         )
         names = [name for term in settings.occurrence_terms() for name in term.columns]
         for name in covariates:
-            if names.count(name) > 1 or name in YESTERDAY or name.startswith("shape:"):
+            if names.count(name) > 1 or name in YESTERDAY or name.startswith(SHAPE):
                 raise ValueError(f"Covariate {name!r} has the name of a term. Rename it.")
         return settings
 
@@ -65,12 +69,15 @@ class Settings(NamedTuple):
             *_season_terms("", self.harmonics, ridge=0.1),
             *([RainTerm("dry_month", ["dry_month"], ridge=1e-3)] if self.harmonics else []),
             *self._memory_terms(self.order, wet_harmonics=3, rain_harmonics=0),
+            *(self._with_harmonics("dry_spell", 1) if self.windows else []),
+            *self._area_terms(),
             *self._covariate_terms(),
         ]
 
     def amount_terms(self) -> list[RainTerm]:
         """Return the candidates for the mean of a wet day."""
         memory = self._memory_terms(min(self.order, 1), wet_harmonics=0, rain_harmonics=2)
+        memory += self._area_terms() + self._shape_terms()
         season = _season_terms("", self.harmonics, ridge=2.0)
         return [*season, *(memory if self.amount_memory else []), *self._covariate_terms()]
 
@@ -79,12 +86,31 @@ class Settings(NamedTuple):
         counts = {f"wet_{lag}": wet_harmonics * (lag == 1) for lag in range(1, order + 1)}
         counts |= {"log_rain_1": rain_harmonics} if self.amount_memory else {}
         counts |= {f"wet_{window}d": 1 for window in self.windows}
-        terms = []
-        for name, count in counts.items():
-            ridge = 10.0 if name == "log_rain_1" else 0.5  # the logarithm has the widest range
-            waves = _season_terms(f"{name}:", min(count, self.harmonics), 2 * ridge, needs=name)
-            terms += [RainTerm(name, [name], ridge), *waves]
-        return terms
+        return [term for item in counts.items() for term in self._with_harmonics(*item)]
+
+    def _area_terms(self) -> list[RainTerm]:
+        """Return the terms of the earlier days at the gauges around."""
+        counts = {"area_wet_1": 1} | ({"area_log_rain_1": 0} if self.amount_memory else {})
+        counts |= {f"area_wet_{window}d": 0 for window in self.windows}
+        terms = [term for item in counts.items() for term in self._with_harmonics(*item)]
+        return terms if self.has_area else []
+
+    def _shape_terms(self) -> list[RainTerm]:
+        """Return the terms of the amounts' shape.
+
+        Steady winter rain, and the second day of a storm, bring fewer very light falls. If only
+        the mean could follow that, their heaviest falls would come out too heavy.
+        """
+        if self.amounts == "exponential":
+            return []
+        names = ["log_rain_1", *(["area_wet_1", "area_log_rain_1"] if self.has_area else [])]
+        terms = _season_terms(SHAPE, min(self.harmonics, 1), ridge=4.0)
+        return terms + [RainTerm(SHAPE + name, [SHAPE + name], 4.0) for name in names]
+
+    def _with_harmonics(self, name: str, count: int) -> list[RainTerm]:
+        ridge = 10.0 if name in (*FEEDBACK, "dry_spell") else 0.5  # logarithms range the widest
+        waves = _season_terms(f"{name}:", min(count, self.harmonics), 2 * ridge, needs=name)
+        return [RainTerm(name, [name], ridge), *waves]
 
     def _covariate_terms(self) -> list[RainTerm]:
         """Return the covariates, and a seasonal change in their effects if a test can drop it."""
@@ -125,17 +151,31 @@ def memory_columns(excess: Array, usual: Array, settings: Settings) -> dict[str,
     """Return the columns that depend on earlier days.
 
     `excess` is the rain above the threshold, in the site's own unit, and `usual` each day's normal
-    chance of being wet. Only yesterday must be known: any earlier gap counts as a normal day.
+    chance of being wet. Only yesterday must be known: any earlier gap counts as a normal day,
+    and neither lengthens nor ends a dry spell.
     """
     wet = np.sign(excess)
     filled = np.where(np.isnan(wet), usual, wet)
     columns = {"wet_1": lagged(wet, 1, np.nan), "log_rain_1": lagged(np.log1p(excess), 1, np.nan)}
     for lag in range(2, settings.order + 1):
         columns[f"wet_{lag}"] = lagged(filled, lag, usual[0])
-    surplus = lagged(np.cumsum(filled - usual), 1, 0.0)
-    for window in settings.windows:
-        columns[f"wet_{window}d"] = (surplus - lagged(surplus, window, 0.0)) / window
-    return columns
+    dry_days = np.cumsum(wet == 0)
+    spell = dry_days - np.maximum.accumulate(dry_days * (wet > 0))
+    columns["dry_spell"] = lagged(np.log1p(spell), 1, 0.0)
+    return columns | window_columns("wet", filled - usual, settings.windows)
+
+
+def area_columns(area: Array, settings: Settings) -> dict[str, Array]:
+    """Return the columns of earlier days, from the area's anomalies of wetness and of log rain."""
+    wet, size = area
+    yesterday = {"area_wet_1": lagged(wet, 1, 0.0), "area_log_rain_1": lagged(size, 1, 0.0)}
+    return yesterday | window_columns("area_wet", wet, settings.windows)
+
+
+def window_columns(name: str, anomalies: Array, windows: list[int]) -> dict[str, Array]:
+    """Return the mean anomaly over each number of earlier days."""
+    surplus = lagged(np.cumsum(anomalies), 1, 0.0)
+    return {f"{name}_{n}d": (surplus - lagged(surplus, n, 0.0)) / n for n in windows}
 
 
 def lagged(values: Array, lag: int, fill: float) -> Array:
