@@ -196,7 +196,7 @@ def test_storms_under_way_go_on_as_in_a_long_simulation():
     assert (dry > 0).mean() == pytest.approx((later[now == 0] > 0).mean(), abs=0.015)
 
 
-@pytest.mark.parametrize("name", ["BartlettLewis"])
+@pytest.mark.parametrize("name", GENERATORS)
 def test_every_generator_goes_on_from_short_and_gappy_histories(name):
     generator, record = fitted_generator(name), record_for(GENERATORS[name])[:"1997-07-29"]
     gappy = record[-60:].mask(np.random.default_rng(0).random(record[-60:].shape) < 0.3)
@@ -211,7 +211,7 @@ def test_every_generator_goes_on_from_short_and_gappy_histories(name):
     assert (after_wet > 0).mean() > (after_dry > 0).mean() + 0.1
 
 
-@pytest.mark.parametrize("name", ("BartlettLewis",))
+@pytest.mark.parametrize("name", [*GENERATORS, "fewer wet days", "more wet days"])
 def test_forecasts_averaged_over_simulated_beginnings_are_the_free_simulation(name):
     if name in GENERATORS:
         generator = fitted_generator(name)
