@@ -107,6 +107,9 @@ def _as_numbers(
         Y = Y[:, None] if Y.ndim == 1 else Y
         if any(discrete) and Y.dtype.kind in "OU":
             Y = pd.DataFrame(Y).infer_objects()
+    if isinstance(Y, pd.Series) and list(discrete) == [True]:
+        column = read_discrete(Y, supports[0] if supports else None)
+        return Table(column.values, column.columns, column.index), {0: column.typed}
     typed = {}
     if any(discrete) and is_frame(Y) and (Y := as_frame(Y).copy()).shape[1] == len(discrete):
         for j in np.flatnonzero(discrete).tolist():
@@ -175,6 +178,11 @@ def require_support(model: RowModel, target: Table, kept: Array) -> None:
         f"The response {target.names[0]!r} is {value:g} {target.where(outside[0])}, outside the "
         f"support of the {distribution.name} distribution ({support}). {remedy}"
     )
+
+
+def some_rows(frame: pd.DataFrame, kept: Array) -> pd.DataFrame:
+    """Return the kept rows, without a copy if they are all kept."""
+    return frame if kept.all() else frame[kept]
 
 
 def standing_in(frame: pd.DataFrame, used: Array) -> pd.DataFrame:

@@ -13,7 +13,7 @@ from skcopula._interface.types import Array, Data
 from skcopula._record.calendar import Calendar
 from skcopula._record.table import Table, require_variation
 from skcopula.gam.classes import fitted_support
-from skcopula.gam.data import calendar_of, read_responses, row_weights, standing_in
+from skcopula.gam.data import calendar_of, read_responses, row_weights, some_rows, standing_in
 from skcopula.gam.default_terms import default_terms
 from skcopula.gam.distributional_predictions import ResponsePredictions
 from skcopula.gam.predictors import (
@@ -83,7 +83,7 @@ class DistributionalGAM(ResponsePredictions):
     See Also
     --------
     CopulaGAM : Two of these, joined by a copula.
-    Smooth, Seasonal, Linear, Factor : The terms.
+    Smooth, Seasonal, Tensor, Linear, Factor, RandomEffect : The terms.
     ParametricCDF : The same distributions, without covariates.
 
     Examples
@@ -139,7 +139,7 @@ class DistributionalGAM(ResponsePredictions):
         calendar = calendar_of(frame, [target], kept)
         response, designs = self._set_up(frame, target, weights, kept, kept, calendar)
         fit = response.fit(designs, weights[kept], self.smoothing)
-        self._store(fit, fit.smoothing, fit.loglik, weights[kept], frame[kept])
+        self._store(fit, fit.smoothing, fit.loglik, weights[kept], some_rows(frame, kept))
         self._warn_unless_converged()
         eta = linear_predictors(designs, fit.coef, self.n_obs_)
         warn_on_bound(response.model.parameters, eta, self.response_name_)
@@ -231,7 +231,7 @@ class DistributionalGAM(ResponsePredictions):
             self._read_settings(frame, target, own)
         response = self._response(frame, target, own).take(kept)
         self.calendar_ = calendar
-        self.terms_ = fit_terms(self.terms_, frame[own], weights[own], calendar)
+        self.terms_ = fit_terms(self.terms_, some_rows(frame, own), weights[own], calendar)
         # Discrete rows are all masses, and any other distribution needs values to find its spread.
         exact = self._is_discrete | ~(response.from_zero | response.to_one)
         values = response.y[exact & response.present]
@@ -240,7 +240,7 @@ class DistributionalGAM(ResponsePredictions):
                 f"The response {self.response_name_!r} needs at least 2 different values in the "
                 "complete rows, besides dry and censored ones. Use more data."
             )
-        return response, self._designs(frame[kept], response)
+        return response, self._designs(some_rows(frame, kept), response)
 
     def _designs(self, frame: pd.DataFrame, response: Response) -> list[Design]:
         designs = make_designs(self.terms_, standing_in(frame, response.present))
