@@ -51,6 +51,20 @@ def finite_differences(
     return gradient, hessian
 
 
+def forward_differences(
+    function: Callable[..., Array], params: Sequence[Array], ranges: Sequence[Array]
+) -> tuple[Array, Array]:
+    """Return a function and a rough gradient of each of its elements, in the fewest calls.
+
+    The arguments are those of `finite_differences`.
+    """
+    centre, gradient = function(*params), []
+    for i, (at, room) in enumerate(zip(params, ranges, strict=True)):
+        moved = at + _RELATIVE_STEP * room
+        gradient.append((function(*params[:i], moved, *params[i + 1 :]) - centre) / (moved - at))
+    return centre, np.array(gradient)
+
+
 def jacobian(function: Callable[[Array], Array], point: Array, step: float | Array) -> Array:
     """Return the first derivatives of a vector function, by forward differences in one call.
 

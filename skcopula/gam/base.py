@@ -19,6 +19,7 @@ from skcopula._record.calendar import Calendar
 from skcopula._record.support import Support, how_read
 from skcopula.gam.data import read_covariates, row_weights
 from skcopula.gam.predictors import (
+    Located,
     Posterior,
     Terms,
     critical_value,
@@ -56,7 +57,7 @@ class BaseGAM(Saveable, BaseEstimator, ABC):
         """Return the log-likelihood of each row."""
 
     def score(self, X: Data, y: Data, sample_weight: Data = None) -> float:
-        """Return the mean log-likelihood of the complete rows; higher is better.
+        """Return the mean log-likelihood of the rows that have one; higher is better.
 
         Parameters
         ----------
@@ -130,20 +131,15 @@ class BaseGAM(Saveable, BaseEstimator, ABC):
         check_choice("parameter", parameter, [name for name in self.terms_ if self.terms_[name]])
         found = [each for each in locate(self.terms_) if each.parameter == parameter]
         check_choice("term", term, range(len(found)))
-        _, fitted, span, first = found[term]
+        fitted = found[term].term
         values = fitted.grid() if X is None else fitted.read(read_covariates(X, self))
-        basis = fitted.basis(values)
-        effect = basis @ self.coef_[span]
-        variance = row_covariances(self.covariance_, [basis], [span], len(effect))[0, 0]
-        if isinstance(fitted, RandomEffect):
-            variance += fitted.unseen(values, self.smoothing_[first])
-        margin = critical_value(level) * np.sqrt(variance)
+        effect, lower, upper = self._term_band(found[term], values, level)
         covariates = list(values) if isinstance(values, tuple) else [values]
         index = pd.MultiIndex.from_arrays(covariates, names=fitted.labels)
         # On its grid, a multiplier is one unit throughout.
         is_plain = len(covariates) == 1 or (X is None and len(index.levels[1]) == 1)
         return pd.DataFrame(
-            {"effect": effect, "lower": effect - margin, "upper": effect + margin},
+            {"effect": effect, "lower": lower, "upper": upper},
             index=index.get_level_values(0) if is_plain else index,
         )
 
@@ -255,6 +251,16 @@ class BaseGAM(Saveable, BaseEstimator, ABC):
         own = np.arange(len(designs))
         covariance[own, own] += unseen_variances(self.terms_, self.smoothing_, frame)
         return Posterior(linear_predictors(designs, self.coef_, len(frame)), covariance)
+
+    def _term_band(self, located: Located, values: Any, level: float) -> tuple[Array, Array, Array]:
+        _, fitted, span, first = located
+        basis = fitted.basis(values)
+        effect = basis @ self.coef_[span]
+        variance = row_covariances(self.covariance_, [basis], [span], len(effect))[0, 0]
+        if isinstance(fitted, RandomEffect):
+            variance += fitted.unseen(values, self.smoothing_[first])
+        margin = critical_value(level) * np.sqrt(variance)
+        return effect, effect - margin, effect + margin
 
     def _tabulate(
         self, frame: pd.DataFrame, quantities: Quantities, level: float | None

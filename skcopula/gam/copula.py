@@ -16,7 +16,10 @@ from skcopula.gam.data import calendar_of, read_responses, row_weights, standing
 from skcopula.gam.dependence import read_rotation
 from skcopula.gam.distributional import DistributionalGAM
 from skcopula.gam.joint import Part, fit_jointly
+from skcopula.gam.joint_likelihood import JointLikelihood
+from skcopula.gam.posterior import Problem
 from skcopula.gam.predictors import (
+    Terms,
     fit_terms,
     linear_predictors,
     make_designs,
@@ -74,6 +77,11 @@ class CopulaGAM(PairPredictions):
         That of the rows that were used.
     supports_ : list of Support
         What the record shows of each response. Draws follow the distribution that was named.
+    draws_, smoothing_draws_ : ndarray
+        After `sample_posterior`: a row for each draw, laid out as ``coef_`` and ``smoothing_``.
+    diagnostics_ : DataFrame
+        After `sample_posterior`: the mean, sd, split R-hat and effective sample size of each
+        coefficient, and of the logarithm of each smoothing parameter.
     converged_ : bool
 
     See Also
@@ -142,9 +150,8 @@ class CopulaGAM(PairPredictions):
         pairs = list(zip(self.margins_, targets, strict=True))
         choose = not self.terms and all(m.terms == "auto" or not m.terms for m in self.margins_)
         taken = [column for margin in self.margins_ for column in margin._setting_columns]
-        used = np.array([m._complete_rows(frame, y, weights, choose, taken) for m, y in pairs])
-        # Two responses have no likelihood in a row that lacks a covariate of their dependence.
-        used &= ~used.all(axis=0) | rows_with_covariates(terms, frame)
+        usable = [m._complete_rows(frame, y, weights, choose, taken) for m, y in pairs]
+        used = _rows_in_use(usable, terms, frame)
         kept, both = used[0] | used[1], used[0] & used[1]
         self.calendar_ = calendar = calendar_of(frame, targets, kept)
         prepared = [
@@ -219,6 +226,31 @@ class CopulaGAM(PairPredictions):
         margin = clone(margin)
         margin._begin(frame)
         return margin
+
+    def _problem(self, frame: pd.DataFrame, Y: Data, weights: Array) -> tuple[Problem, Array]:
+        pairs = list(zip(self.margins_, self._targets(frame, Y), strict=True))
+        usable = [margin._usable_rows(frame, target, weights) for margin, target in pairs]
+        used = _rows_in_use(usable, self.terms_, frame)
+        kept = used[0] | used[1]
+        responses = [
+            margin._response(frame, target, own).take(kept)
+            for (margin, target), own in zip(pairs, used, strict=True)
+        ]
+        likelihood, frame = JointLikelihood(self._dependence, responses), frame[kept]
+        parts = [
+            Part(make_designs(self.terms_, standing_in(frame, likelihood.both)), self.smoothing)
+        ]
+        scales = [self._dependence.prior_scales()]
+        for margin, response in zip(self.margins_, responses, strict=True):
+            parts.append(Part(margin._designs(frame, response, drawn=True), margin.smoothing))
+            scales.append(response.prior_scales(weights[kept]))
+        return Problem(likelihood, parts, *np.hstack(scales)), kept
+
+
+def _rows_in_use(usable: list[Array], terms: Terms, frame: pd.DataFrame) -> list[Array]:
+    """Return each margin's rows, less those in which the dependence of both lacks a covariate."""
+    known = ~(usable[0] & usable[1]) | rows_with_covariates(terms, frame)
+    return [rows & known for rows in usable]
 
 
 def _require_overlap(both: Array, names: list[str]) -> None:

@@ -1,6 +1,6 @@
 """What a fitted model of two responses says about new rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import product
 from typing import Any
@@ -15,21 +15,22 @@ from skcopula._record.support import Support
 from skcopula._record.table import Table
 from skcopula._running.seeds import as_generator
 from skcopula.families import get_family
-from skcopula.gam.base import BaseGAM
 from skcopula.gam.classes import labelled
 from skcopula.gam.data import read_responses, repeat_rows, standing_in
 from skcopula.gam.dependence import Dependence, Rotation
 from skcopula.gam.distributional import DistributionalGAM
+from skcopula.gam.drawn import log_mean_of, mean_bounds, mean_of
 from skcopula.gam.events import Conditions, RowDistribution, RowMargin, read_conditions
 from skcopula.gam.joint_likelihood import JointLikelihood
-from skcopula.gam.response import Response, draw_between
+from skcopula.gam.posterior import SampledGAM
+from skcopula.gam.response import Bounds, Response, draw_between
 from skcopula.gam.row_model import RowModel
 from skcopula.smoothing import spans
 
 _CORNERS = dict(zip(("LL", "LU", "UL", "UU"), product((0, 1), repeat=2), strict=True))
 
 
-class PairPredictions(BaseGAM):
+class PairPredictions(SampledGAM):
     """The methods of `CopulaGAM` that use a fit."""
 
     margin_0: DistributionalGAM
@@ -147,7 +148,8 @@ class PairPredictions(BaseGAM):
         quantities = {name: partial(self._value, k) for k, name in enumerate(self.terms_)}
         table = self._tabulate(frame, quantities, level)
         if isinstance(self.rotation_, tuple):
-            table["rotation"] = np.where(self._eta(frame)[0] < 0, *self.rotation_[::-1])
+            signed = self._average(lambda eta: eta[0], frame)
+            table["rotation"] = np.where(signed < 0, *self.rotation_[::-1])
             if level is not None:
                 # An interval that holds both signs holds independence, at the lower bound.
                 first = self._dependence.family.parameters[0]
@@ -215,7 +217,7 @@ class PairPredictions(BaseGAM):
         """
         frame = self._read(X)
         likelihood = JointLikelihood(self._dependence, self._responses(frame, Y))
-        return likelihood.loglik(self._observed_eta(frame, likelihood.responses))
+        return log_mean_of(map(likelihood.loglik, self._observed_etas(frame, likelihood.responses)))
 
     def quantile_residuals(
         self, X: Data, Y: Data, random_state: Seed = None, conditional: bool = False
@@ -239,11 +241,14 @@ class PairPredictions(BaseGAM):
         """
         frame, rng = self._read(X), as_generator(random_state)
         responses = self._responses(frame, Y)
-        pair = self._in_rows([r.model for r in responses], self._observed_eta(frame, responses))
-        first, second = (r.bounds(m.eta) for r, m in zip(responses, pair.margins, strict=True))
-        if conditional:
-            second = pair.condition(first, second)
-        scores = [draw_between(bounds, rng).normal_score for bounds in (first, second)]
+
+        def spans_of(eta: Array) -> tuple[Bounds, Bounds]:
+            pair = self._in_rows([response.model for response in responses], eta)
+            first, second = (r.bounds(m.eta) for r, m in zip(responses, pair.margins, strict=True))
+            return first, pair.condition(first, second) if conditional else second
+
+        bounds = mean_bounds(map(spans_of, self._observed_etas(frame, responses)))
+        scores = [draw_between((lower, upper), rng).normal_score for lower, upper in bounds]
         return labelled(X, scores, [Support()] * 2, frame.index, self._names)
 
     def sample(
@@ -267,8 +272,14 @@ class PairPredictions(BaseGAM):
         """
         frame, rng = self._read(X), as_generator(random_state)
         rows = repeat_rows(len(frame), n_samples)
-        pair = self._in_rows(self._row_models(frame), self._all_eta([frame] * 3))
-        draws = pair.sample(rows, self._conditions(given, "given"), rng)
+        models, places = self._row_models(frame), rows
+        if (picks := self._picks(n_samples, rng)) is None:
+            pair = self._in_rows(models, next(self._all_etas([frame] * 3)))
+        else:
+            eta = np.concatenate([part._eta_of_samples(frame, picks, rng) for part in self._parts])
+            pair = self._in_rows([model.take(rows) for model in models], eta, copies=n_samples)
+            places = np.arange(len(rows))
+        draws = pair.sample(places, self._conditions(given, "given"), rng)
         return labelled(X, draws, self._supports, frame.index[rows], self._names)
 
     @property
@@ -299,8 +310,8 @@ class PairPredictions(BaseGAM):
         return read_conditions(event, argument, self._names, self._supports)
 
     def _probability(self, frame: pd.DataFrame, asked: Conditions, known: Conditions) -> Array:
-        pair = self._in_rows(self._row_models(frame), self._all_eta([frame] * 3))
-        return pair.probability(asked, known)
+        pairs = map(partial(self._in_rows, self._row_models(frame)), self._all_etas([frame] * 3))
+        return mean_of(pair.probability(asked, known) for pair in pairs)
 
     def _targets(self, frame: pd.DataFrame, Y: Data) -> list[Table]:
         discrete = [margin._distribution.discrete for margin in self.margins_]
@@ -313,17 +324,20 @@ class PairPredictions(BaseGAM):
     def _row_models(self, frame: pd.DataFrame) -> list[RowModel]:
         return [margin._row_model(frame) for margin in self.margins_]
 
-    def _all_eta(self, frames: Sequence[pd.DataFrame]) -> Array:
-        """Return the predictors of the copula and of each margin, given the covariates of each."""
-        parts = zip((self, *self.margins_), frames, strict=True)
-        return np.concatenate([part._eta(frame) for part, frame in parts])
+    def _all_etas(self, frames: Sequence[pd.DataFrame]) -> Iterator[Array]:
+        """Yield the predictors of the copula and of each margin, given the covariates of each."""
+        etas = [part._etas(frame) for part, frame in zip(self._parts, frames, strict=True)]
+        return map(np.concatenate, zip(*etas, strict=True))
 
-    def _observed_eta(self, frame: pd.DataFrame, responses: Sequence[Response]) -> Array:
-        """Return all the predictors. Those of a part mean nothing where it has no response."""
-        first, second = (response.present for response in responses)
-        return self._all_eta([standing_in(frame, used) for used in (first & second, first, second)])
+    def _observed_etas(self, frame: pd.DataFrame, responses: Sequence[Response]) -> Iterator[Array]:
+        """Yield all the predictors. Those of a part mean nothing where it has no response."""
+        one, other = (response.present for response in responses)
+        return self._all_etas([standing_in(frame, used) for used in (one & other, one, other)])
 
-    def _in_rows(self, models: Sequence[RowModel], eta: Array) -> RowDistribution:
-        own, *others = spans([len(part.terms_) for part in (self, *self.margins_)])
-        margins = list(map(RowMargin, self._names, models, (eta[span] for span in others)))
+    def _in_rows(self, models: Sequence[RowModel], eta: Array, copies: int = 1) -> RowDistribution:
+        own, *others = spans([len(part.terms_) for part in self._parts])
+        margins = [
+            RowMargin(name, model, eta[span], copies)
+            for name, model, span in zip(self._names, models, others, strict=True)
+        ]
         return RowDistribution(margins, self._dependence, eta[own])

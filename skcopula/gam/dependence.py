@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from skcopula._interface.types import Array
 from skcopula._numerics.differences import finite_differences
-from skcopula._numerics.parameters import Log
+from skcopula._numerics.parameters import Identity, Log
 from skcopula.distributions.derivatives import Derivatives
 from skcopula.families import Copula, Family, Observations, Probability, interval_loglik
 from skcopula.gam.response import Bounds
@@ -95,9 +95,11 @@ class Dependence:
     def tau(self, eta: Array) -> Array:
         """Return each row's Kendall's tau."""
         if not self.family.parameters:
-            return np.zeros(eta.shape[1])
-        blocks = np.split(eta, range(_TAU_ROWS, eta.shape[1], _TAU_ROWS), axis=1)
-        return np.concatenate([self.evaluate(Copula.tau, block) for block in blocks])
+            return np.zeros(eta.shape[1:])
+        flat = eta.reshape(len(eta), -1)
+        blocks = np.split(flat, range(_TAU_ROWS, flat.shape[1], _TAU_ROWS), axis=1)
+        values = np.concatenate([self.evaluate(Copula.tau, block) for block in blocks])
+        return values.reshape(eta.shape[1:])
 
     def peak(self, eta: Array) -> float:
         """Return the largest |tau| in the rows where a predictor is lowest or highest."""
@@ -106,14 +108,22 @@ class Dependence:
 
     def tail_dependence(self, eta: Array, corner: tuple[int, ...]) -> Array:
         """Return each row's coefficient for one corner, 0 standing for low and 1 for high."""
+        gaps = 0 * eta.sum(axis=0)
         values = self.evaluate(
-            lambda copula: copula.tail_dependence()[..., corner[0], corner[1]], eta
+            lambda copula: copula.tail_dependence()[..., corner[0], corner[1]],
+            eta.reshape(len(eta), gaps.size),
         )
-        return values + 0 * eta.sum(axis=0)
+        return (values + gaps.ravel()).reshape(gaps.shape)
 
     def conditional_ppf(self, known: Probability, p: Array, given: int, eta: Array) -> Array:
         """Return the other column's quantile p, where column ``given`` = ``known``."""
         return self.evaluate(lambda copula: copula.conditional_ppf(known, p, given).value, eta)
+
+    def prior_scales(self) -> tuple[Array, Array]:
+        """Return the centre of each predictor's prior, and what is a large change in it."""
+        links = [parameter.link for parameter in self.family.parameters]
+        # Frank's parameter has no link, and at 4 gives a tau of 0.4.
+        return np.zeros(len(links)), np.where([isinstance(k, Identity) for k in links], 4.0, 1.0)
 
     def warn_at_limits(self, eta: Array, requested: Rotation | None) -> None:
         """Warn if a fit ran into the family's strongest dependence, or a rotation allowed none."""

@@ -16,6 +16,8 @@ from skcopula.gam.classes import fitted_support
 from skcopula.gam.data import calendar_of, read_responses, row_weights, some_rows, standing_in
 from skcopula.gam.default_terms import default_terms
 from skcopula.gam.distributional_predictions import ResponsePredictions
+from skcopula.gam.joint import Part
+from skcopula.gam.posterior import Problem
 from skcopula.gam.predictors import (
     fit_terms,
     linear_predictors,
@@ -78,6 +80,11 @@ class DistributionalGAM(ResponsePredictions):
         What the record shows of each response. Draws follow the distribution that was named.
     classes_ : ndarray
         The classes of a binary or ordinal response, in the order of `predict_proba`.
+    draws_, smoothing_draws_ : ndarray
+        After `sample_posterior`: a row for each draw, laid out as ``coef_`` and ``smoothing_``.
+    diagnostics_ : DataFrame
+        After `sample_posterior`: the mean, sd, split R-hat and effective sample size of each
+        coefficient, and of the logarithm of each smoothing parameter.
     converged_ : bool
 
     See Also
@@ -214,8 +221,11 @@ class DistributionalGAM(ResponsePredictions):
         what = f"the {self.distribution_} distribution"
         self.terms_ = read_terms(terms, free_parameters(self._distribution), what, frame)
         require_variation(target)
-        rows &= ~np.isnan(self._row_model(frame).gaps)
-        return rows & rows_with_covariates(self.terms_, frame)
+        return self._usable_rows(frame, target, weights)
+
+    def _usable_rows(self, frame: pd.DataFrame, target: Table, weights: Array) -> Array:
+        present = ~np.isnan(target.values[:, 0] + self._row_model(frame).gaps)
+        return present & (weights > 0) & rows_with_covariates(self.terms_, frame)
 
     def _set_up(
         self,
@@ -242,6 +252,15 @@ class DistributionalGAM(ResponsePredictions):
             )
         return response, self._designs(some_rows(frame, kept), response)
 
-    def _designs(self, frame: pd.DataFrame, response: Response) -> list[Design]:
+    def _designs(
+        self, frame: pd.DataFrame, response: Response, drawn: bool = False
+    ) -> list[Design]:
         designs = make_designs(self.terms_, standing_in(frame, response.present))
-        return with_shape_prior(response.model.parameters, designs)
+        return with_shape_prior(response.model.parameters, designs, always=drawn)
+
+    def _problem(self, frame: pd.DataFrame, y: Data, weights: Array) -> tuple[Problem, Array]:
+        target = self._target(frame, y)
+        kept = self._usable_rows(frame, target, weights)
+        response = self._response(frame, target, kept).take(kept)
+        part = Part(self._designs(frame[kept], response, drawn=True), self.smoothing)
+        return Problem(response, [part], *response.prior_scales(weights[kept])), kept

@@ -1,6 +1,5 @@
 """What a fitted model of one response says about new rows."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -16,14 +15,17 @@ from skcopula._record.support import Support
 from skcopula._record.table import Table, is_frame
 from skcopula._running.seeds import as_generator
 from skcopula.distributions import Distribution
-from skcopula.gam.base import BaseGAM
 from skcopula.gam.classes import as_recorded, is_named, labelled
 from skcopula.gam.data import read_censoring, read_responses, repeat_rows, require_support
+from skcopula.gam.drawn import log_mean_of, mean_bounds, mean_of, mixture_quantile
+from skcopula.gam.posterior import SampledGAM
 from skcopula.gam.response import Response, draw_between
 from skcopula.gam.row_model import RowModel, find_distribution, read_row_model
 
+_MIXED_ROWS = 1024  # whose parameters are held under many draws at once
 
-class ResponsePredictions(BaseGAM):
+
+class ResponsePredictions(SampledGAM):
     """The methods of `DistributionalGAM` that use a fit."""
 
     distribution: str
@@ -123,8 +125,9 @@ class ResponsePredictions(BaseGAM):
         levels = np.atleast_1d(np.asarray(quantiles, dtype=float))
         if levels.ndim != 1 or not ((levels >= 0) & (levels <= 1)).all():
             raise ValueError(f"quantiles must be probabilities from 0 to 1; got {quantiles!r}.")
-        params = self._row_model(frame).values(self._eta(frame))
-        values = self._distribution.ppf(levels[:, None], *params)
+        size = _MIXED_ROWS if self._has_draws else len(frame)
+        blocks = (frame.iloc[start : start + size] for start in range(0, len(frame), size))
+        values = np.hstack([self._quantiles(block, levels) for block in blocks])
         supports = [self._support] * len(levels) if is_named(self._support) else []
         return typed_frame(values.T, supports, frame.index, levels)
 
@@ -142,7 +145,8 @@ class ResponsePredictions(BaseGAM):
         """
         frame = self._read(X)
         model, values = self._row_model(frame), self._target(frame, y).values[:, 0]
-        return self._average(lambda eta: model.distribution.cdf(values, *model.values(eta)), frame)
+        params = map(model.values, self._etas(frame))
+        return mean_of(model.distribution.cdf(values, *each) for each in params)
 
     def score_samples(self, X: Data, y: Data) -> Array:
         """Return each row's log-density, or log-probability at a mass or if censored; NaN at a gap.
@@ -158,7 +162,7 @@ class ResponsePredictions(BaseGAM):
         """
         frame = self._read(X)
         response = self._response(frame, self._target(frame, y))
-        return response.loglik(self._eta(frame))
+        return log_mean_of(map(response.loglik, self._etas(frame)))
 
     def quantile_residuals(self, X: Data, y: Data, random_state: Seed = None) -> Data:
         """Return the normal score of each value's probability: standard normal if the model holds.
@@ -176,8 +180,9 @@ class ResponsePredictions(BaseGAM):
         Series or ndarray of shape (n_rows,)
         """
         frame = self._read(X)
-        bounds = self._response(frame, self._target(frame, y)).bounds(self._eta(frame))
-        scores = draw_between(bounds, as_generator(random_state)).normal_score
+        response = self._response(frame, self._target(frame, y))
+        lower, upper = mean_bounds(map(response.bounds, self._etas(frame)))
+        scores = draw_between((lower, upper), as_generator(random_state)).normal_score
         return pd.Series(scores, frame.index, name=self.response_name_) if is_frame(X) else scores
 
     def sample(self, X: Data, n_samples: int = 1, *, random_state: Seed = None) -> Data:
@@ -197,7 +202,11 @@ class ResponsePredictions(BaseGAM):
         """
         frame, rng = self._read(X), as_generator(random_state)
         rows = repeat_rows(len(frame), n_samples)
-        values = self._row_model(frame).take(rows).values(self._eta(frame)[:, rows])
+        picks = self._picks(n_samples, rng)
+        eta = (
+            self._eta(frame)[:, rows] if picks is None else self._eta_of_samples(frame, picks, rng)
+        )
+        values = self._row_model(frame).take(rows).values(eta)
         known, draws = ~np.isnan(sum(values)), np.full(len(rows), np.nan)
         draws[known] = self._distribution.sample(rng, known.sum(), *(v[known] for v in values))
         table = labelled(X, [draws], [self._support], frame.index[rows], [self.response_name_])
@@ -244,13 +253,15 @@ class ResponsePredictions(BaseGAM):
         return np.argsort(self._classes) if self._is_binary() else slice(None)
 
     def _chances(self, frame: pd.DataFrame) -> Array:
-        model, levels = self._row_model(frame), self._levels[:, None]
+        model, levels = self._row_model(frame), self._levels[:, None, None]
         return self._average(
             lambda eta: np.exp(model.distribution.logpdf(levels, *model.values(eta))), frame
         ).T
 
-    def _average(self, function: Callable[[Array], Array], frame: pd.DataFrame) -> Array:
-        return function(self._eta(frame))
+    def _quantiles(self, frame: pd.DataFrame, levels: Array) -> Array:
+        """Return the quantiles, with a row for each level."""
+        params = self._row_model(frame).values(np.stack(list(self._etas(frame)), axis=1))
+        return np.array([mixture_quantile(self._distribution, p, params) for p in levels])
 
     def _row_model(self, frame: pd.DataFrame) -> RowModel:
         return read_row_model(self._distribution, frame, self.offset, self.exposure, self.trials)

@@ -23,11 +23,15 @@ _ANYWHERE = (None, None)
 
 
 class RowMargin(NamedTuple):
-    """One response's distribution, with its predictors in each row."""
+    """One response's distribution, with its predictors in each row.
+
+    The rows may be several `copies` of a user's rows, end to end.
+    """
 
     name: str
     model: RowModel
     eta: Array
+    copies: int = 1
 
     def bounds(self, condition: Any = _ANYWHERE) -> Bounds:
         """Return the logits that bound Y = value, or low < Y ≤ high for a tuple (low, high)."""
@@ -55,9 +59,9 @@ class RowMargin(NamedTuple):
 
     def in_rows(self, values: Any) -> Array:
         """Return a number, or one for each row, as an array with a value in every row."""
-        n_rows = self.eta.shape[1]
+        n_rows = self.eta.shape[1] // self.copies
         try:
-            return np.broadcast_to(np.asarray(values, dtype=float), n_rows)
+            return np.tile(np.broadcast_to(np.asarray(values, dtype=float), n_rows), self.copies)
         except (TypeError, ValueError):
             raise ValueError(
                 f"A condition on {self.name!r} must be a number, one for each of the {n_rows} "

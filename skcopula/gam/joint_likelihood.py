@@ -1,13 +1,14 @@
 """The likelihood of a copula and its two margins."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from skcopula._interface.types import Array
+from skcopula._numerics.differences import forward_differences
 from skcopula.gam.dependence import Dependence, observe
 from skcopula.gam.response import Response
-from skcopula.smoothing import Likelihood, Rows, spans
+from skcopula.smoothing import Rows, spans
 
 
 class JointLikelihood:
@@ -28,20 +29,13 @@ class JointLikelihood:
 
     def __call__(self, eta: Array, rows: Rows) -> tuple[Array, Array, Array]:
         """Return the log-likelihood of these rows, with its derivatives in the predictors."""
-        loglik, gradient = np.zeros(eta.shape[1]), np.zeros(eta.shape)
-        hessian = np.zeros((len(eta), *eta.shape))
-        pieces: list[tuple[Likelihood, Array, slice]] = [
-            (self._copula, self.both, slice(None)),
-            *((r, r.present, span) for r, span in zip(self.responses, self.margins, strict=True)),
-        ]
-        for likelihood, present, span in pieces:
-            if present[rows].any():
-                among, chosen = _where(present, rows)
-                values, first, second = likelihood(eta[span, among], chosen)
-                loglik[among] += values
-                gradient[span, among] += first
-                hessian[span, span, among] += second
+        loglik, gradient, hessian = self._add_up(self._copula, eta, rows, 3)
         return loglik, gradient, hessian
+
+    def slopes(self, eta: Array, rows: Rows) -> tuple[Array, Array]:
+        """Return the log-likelihood with only a rough gradient, which is all a sampler needs."""
+        loglik, gradient = self._add_up(self._copula_slopes, eta, rows, 2)
+        return loglik, gradient
 
     def loglik(self, eta: Array) -> Array:
         """Return the log-likelihood of every row; NaN where no response can be scored."""
@@ -55,16 +49,48 @@ class JointLikelihood:
         loglik[rows] += self.dependence.loglik(observe(bounds), eta[self.own, rows])
         return loglik
 
-    def _copula(self, eta: Array, rows: Rows) -> tuple[Array, Array, Array]:
-        """Return what the copula adds in rows that have both responses."""
-        responses = [response.take(rows) for response in self.responses]
-        places = [r.place(eta[span]) for r, span in zip(responses, self.margins, strict=True)]
+    def _add_up(self, copula: Callable, eta: Array, rows: Rows, n_results: int) -> list[Array]:
+        """Add the copula's and the margins' values and derivatives, each in its own rows."""
+        totals = [np.zeros((len(eta),) * order + eta.shape[1:]) for order in range(n_results)]
+        pieces: list[tuple[Callable, Array, slice]] = [
+            (copula, self.both, slice(None)),
+            *((r, r.present, span) for r, span in zip(self.responses, self.margins, strict=True)),
+        ]
+        for likelihood, present, span in pieces:
+            if present[rows].any():
+                among, chosen = _where(present, rows)
+                results = likelihood(eta[span, among], chosen)
+                for order, total in enumerate(totals):
+                    total[(*[span] * order, among)] += results[order]
+        return totals
+
+    def _in_places(
+        self, responses: Sequence[Response], places: Sequence[Array]
+    ) -> tuple[Callable[..., Array], list[slice]]:
+        """Return the copula's log-likelihood in its predictors and the places, and their spans."""
         own, *arguments = spans([self.own.stop, *map(len, places)])
 
         def copula_loglik(*point: Array) -> Array:
             bounds = [r.ends(point[at]) for r, at in zip(responses, arguments, strict=True)]
             return self.dependence.loglik(observe(bounds), point[own])
 
+        return copula_loglik, arguments
+
+    def _copula_slopes(self, eta: Array, rows: Rows) -> tuple[Array, Array]:
+        responses = [response.take(rows) for response in self.responses]
+        found = [r.place_slopes(eta[span]) for r, span in zip(responses, self.margins, strict=True)]
+        places, rates = zip(*found, strict=True)
+        copula_loglik, arguments = self._in_places(responses, places)
+        point = [*eta[self.own], *places[0], *places[1]]
+        loglik, outer = forward_differences(copula_loglik, point, [np.ones(1)] * len(point))
+        inner = [(rate * outer[at]).sum(axis=1) for rate, at in zip(rates, arguments, strict=True)]
+        return loglik, np.concatenate([outer[self.own], *inner])
+
+    def _copula(self, eta: Array, rows: Rows) -> tuple[Array, Array, Array]:
+        """Return what the copula adds in rows that have both responses."""
+        responses, own = [response.take(rows) for response in self.responses], self.own
+        places = [r.place(eta[span]) for r, span in zip(responses, self.margins, strict=True)]
+        copula_loglik, arguments = self._in_places(responses, places)
         loglik = copula_loglik(*eta[own], *places[0], *places[1])
         outer, outer_bend = self.dependence.differentiate(
             copula_loglik, eta[own], *places[0], *places[1]

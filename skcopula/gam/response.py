@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from skcopula._interface.types import Array
-from skcopula._numerics.differences import finite_differences
+from skcopula._numerics.differences import finite_differences, forward_differences
 from skcopula.distributions.derivatives import Derivatives
 from skcopula.families.probability import Probability
 from skcopula.gam.row_model import Predictors, RowModel
@@ -62,18 +62,23 @@ class Response:
         """Return some of the rows."""
         return type(self)(self.model.take(rows), self.y[rows], self.censored[rows])
 
-    def start(self, designs: Sequence[Design], weights: Array) -> Array:
-        """Return coefficients that give rough constant parameters."""
+    def start(self, weights: Array) -> list[float]:
+        """Return rough constant values of the parameters."""
         rows = self.present
-        values = self.model.take(rows).start(self.y[rows], weights[rows])
-        return constant_start(self.model.parameters, values, designs)
+        return self.model.take(rows).start(self.y[rows], weights[rows])
+
+    def prior_scales(self, weights: Array) -> tuple[Array, Array]:
+        """Return roughly where each predictor lies, and what is a large change in it."""
+        pairs = zip(self.model.parameters, self.start(weights), strict=True)
+        levels = np.array([parameter.link.to_predictor(value) for parameter, value in pairs])
+        return levels, np.ravel(RowModel(self.model.distribution).scales(levels[:, None]))
 
     def fit(self, designs: Sequence[Design], weights: Array, smoothing: Smoothing) -> PenalizedFit:
         """Fit this response alone."""
         return fit_penalized(
             self,
             designs,
-            self.start(designs, weights),
+            constant_start(self.model.parameters, self.start(weights), designs),
             weights=weights * self.present,
             smoothing=smoothing,
             max_step=max_steps(self.model.parameters),
@@ -114,6 +119,10 @@ class Response:
     def place_derivatives(self, eta: Array) -> Derivatives:
         """Return the gradient and Hessian of `place` in the predictors."""
         return finite_differences(lambda *at: self.place(at), list(eta), self.model.scales(eta))
+
+    def place_slopes(self, eta: Array) -> tuple[Array, Array]:
+        """Return `place`, and its rough gradient in the predictors."""
+        return forward_differences(lambda *at: self.place(at), list(eta), self.model.scales(eta))
 
     def ends(self, place: Predictors) -> Bounds:
         """Return the logits of the ends of each row's span, given its place."""

@@ -18,9 +18,11 @@ from skcopula.smoothing import Design
 _ON_BOUND = 7.0
 
 
-def with_shape_prior(parameters: Sequence[Parameter], designs: list[Design]) -> list[Design]:
-    """Give such shapes a weak prior around 0, if the model has any penalised term."""
-    if not any(design.penalties for design in designs):
+def with_shape_prior(
+    parameters: Sequence[Parameter], designs: list[Design], always: bool = False
+) -> list[Design]:
+    """Give such shapes a weak prior around 0: `always`, or if the model has a penalised term."""
+    if not always and not any(design.penalties for design in designs):
         return designs
     return [
         design._replace(ridge=parameter.edge_prior * np.eye(1, design.matrix.shape[1])[0])

@@ -27,6 +27,8 @@ from skcopula.smoothing.likelihood import (
     to_values,
 )
 from skcopula.smoothing.objective import Design, Likelihood, Rows, spans
+from skcopula.smoothing.prior import Prior, weak_prior
+from skcopula.smoothing.sampler import Draws, draw_posterior
 from skcopula.smoothing.tensor import Tensor
 from skcopula.smoothing.terms import Linear, Term
 from skcopula.smoothing.varying import CurveByLevel, CurveByNumber
@@ -37,10 +39,12 @@ __all__ = [
     "CurveByNumber",
     "Design",
     "DistributionLikelihood",
+    "Draws",
     "Factor",
     "Likelihood",
     "Linear",
     "PenalizedFit",
+    "Prior",
     "RandomEffect",
     "Rows",
     "Seasonal",
@@ -51,6 +55,7 @@ __all__ = [
     "arrange",
     "collapse",
     "constant_start",
+    "draw_posterior",
     "find_column",
     "find_dates",
     "find_numbers",
@@ -67,4 +72,5 @@ __all__ = [
     "square_root",
     "term_spans",
     "to_values",
+    "weak_prior",
 ]
