@@ -239,6 +239,8 @@ class DistributionalGAM(ResponsePredictions):
         """Fit the bases to this response's `own` rows; return it and its designs in the `kept`."""
         if (own != ~np.isnan(target.values[:, 0])).any():
             self._read_settings(frame, target, own)
+            # An ordinal class may have gone with the rows, and its parameter with it.
+            self.terms_ = {p.name: self.terms_[p.name] for p in free_parameters(self._distribution)}
         response = self._response(frame, target, own).take(kept)
         self.calendar_ = calendar
         self.terms_ = fit_terms(self.terms_, some_rows(frame, own), weights[own], calendar)

@@ -208,7 +208,7 @@ def test_classes_keep_their_names_and_order():
     numbers = margin("ordinal").fit(X, np.array([1, 2, 5, 10])[y.cat.codes])
     assert numbers.classes_.tolist() == [1, 2, 5, 10]
     assert_allclose(numbers.predict_proba(X), model.predict_proba(X))
-    without = margin("ordinal").fit(X, y.mask(y == "fair"))
+    without = margin("ordinal").fit(X.mask(y == "fair", axis=0), y)
     assert without.classes_.tolist() == ["poor", "good", "best"]
     assert set(without.sample(X, random_state=0)) == {"poor", "good", "best"}
     both = CopulaGAM(margin("ordinal"), margin("bernoulli"))
