@@ -34,3 +34,9 @@ def column_position(column: Any, names: list[Any], argument: str) -> int:
     if isinstance(column, Integral) and 0 <= int(column) < len(names):
         return int(column)
     raise ValueError(f"{argument} names the column {column!r}, but the columns are {names}.")
+
+
+def check_level(name: str, value: Any) -> None:
+    """Raise an error unless a parameter is a probability strictly between 0 and 1."""
+    if not (isinstance(value, Real) and 0 < float(value) < 1):
+        raise ValueError(f"{name} must lie between 0 and 1, like 0.9 for 90%; got {value!r}.")

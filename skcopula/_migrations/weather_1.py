@@ -92,11 +92,16 @@ def _contract(state: dict[str, Any]) -> None:
         state["no_sowing_payout"] = sum(p.max_payout for p in phases) if limit is None else limit
 
 
+def _quote(state: dict[str, Any]) -> None:
+    state.update(_random_state=None, _version="0.1.0", _columns=[], _layer=())
+
+
 BY_CLASS: dict[str, Callable[[dict[str, Any]], None]] = {
     "BaseGenerator": _generator,
     "GLMRainfall": _glm,
     "HMMRainfall": _hmm,
     "IndexContract": _contract,
     "KNNWeather": _knn,
+    "Quote": _quote,
     "WeatherGenerator": _weather,
 }

@@ -1,5 +1,6 @@
 """Weather index insurance: contracts and their prices."""
 
+from skcopula.insurance.basis import BasisRisk, basis_risk, minimise_basis_risk
 from skcopula.insurance.contract import IndexContract
 from skcopula.insurance.cover import Cover
 from skcopula.insurance.phase import Phase
@@ -7,4 +8,14 @@ from skcopula.insurance.pricing import price
 from skcopula.insurance.quote import Quote
 from skcopula.insurance.triggers import solve_triggers
 
-__all__ = ["Cover", "IndexContract", "Phase", "Quote", "price", "solve_triggers"]
+__all__ = [
+    "BasisRisk",
+    "Cover",
+    "IndexContract",
+    "Phase",
+    "Quote",
+    "basis_risk",
+    "minimise_basis_risk",
+    "price",
+    "solve_triggers",
+]

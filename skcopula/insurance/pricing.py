@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
+from skcopula import __version__
 from skcopula._interface.arguments import check_amount, check_count
 from skcopula._interface.types import Data, Seed
 from skcopula._record.support import has_zero_mass
@@ -161,6 +163,9 @@ def price(
         _usual=usual,
         _recorded=recorded,
         _seed=check_seed,
+        _random_state=int(random_state) if isinstance(random_state, Integral) else None,
+        _version=__version__,
+        _columns=insured.described(),
     )
 
 

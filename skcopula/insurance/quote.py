@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from numbers import Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,23 +11,20 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import betaincinv, ndtr, stdtrit
 
-from skcopula._interface.arguments import check_amount
+from skcopula._interface.arguments import check_amount, check_level
 from skcopula._interface.summary import Summary
 from skcopula._interface.types import Array
 from skcopula._numerics.nan_statistics import centred, count, mean, ratio
 from skcopula._running.seeds import as_generator
 from skcopula.insurance.base import BaseContract
+from skcopula.insurance.book import BookMixin, total_statistics
+from skcopula.insurance.report import describe
+from skcopula.insurance.term_sheet import page
 from skcopula.persistence import Saveable
 from skcopula.weather import SimulationCheck
-from skcopula.weather.protocols import contracts_by_site, read_generator
+from skcopula.weather.protocols import contracts_by_site
 
 _RECORDS_FOR_CHECKS = 999
-
-
-def check_level(name: str, value: Any) -> None:
-    """Raise an error unless a parameter is a probability strictly between 0 and 1."""
-    if not (isinstance(value, Real) and 0 < float(value) < 1):
-        raise ValueError(f"{name} must lie between 0 and 1, like 0.9 for 90%; got {value!r}.")
 
 
 def check_loading(loading: float, risk_level: float) -> None:
@@ -37,7 +34,7 @@ def check_loading(loading: float, risk_level: float) -> None:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Quote(Saveable):
+class Quote(BookMixin, Saveable):
     """The result of `price`. For several sites, every figure is that of the portfolio's total.
 
     Attributes
@@ -72,6 +69,11 @@ class Quote(Saveable):
     _usual: dict[str, Array]
     _recorded: dict[str, tuple[Array, Array]]
     _seed: int
+    # For the term sheet: the user's seed, the package's version, and a row on each column.
+    _random_state: int | None
+    _version: str
+    _columns: list[dict[str, Any]]
+    _layer: tuple[float, ...] = ()  # its attachment and its limit, if only a layer is priced
 
     @cached_property
     def payouts(self) -> Array:
@@ -90,7 +92,9 @@ class Quote(Saveable):
 
     @property
     def limit(self) -> float:
-        """The contract's maximum, or the sum of all policies' maxima."""
+        """The contract's maximum, or the sum of all policies' maxima, or a layer's limit."""
+        if self._layer:
+            return self._layer[1]
         return sum(self.policies[site] * terms.limit for site, terms in self.contracts.items())
 
     @property
@@ -194,7 +198,7 @@ class Quote(Saveable):
     @property
     def recorded_payouts(self) -> pd.Series:
         """What each season of the record would have paid; NaN if a site's season has a gap."""
-        return self._recorded_by_site.sum(axis=1, skipna=False).rename("payout")
+        return self._in_layer(self._recorded_by_site.sum(axis=1, skipna=False)).rename("payout")
 
     @property
     def n_missing(self) -> int:
@@ -205,12 +209,12 @@ class Quote(Saveable):
     @property
     def burn_cost(self) -> float:
         """The mean payout of the record's complete seasons, summed over the sites."""
-        return float(mean(self._recorded_by_site.to_numpy().T).sum())
+        return float(mean(self._burnt).sum())
 
     @property
     def burn_cost_error(self) -> float:
         """The standard error of `burn_cost`."""
-        paid = self._recorded_by_site.to_numpy().T
+        paid = self._burnt
         n = count(paid)[:, None]
         if n.min() < 2:
             return np.nan
@@ -219,7 +223,7 @@ class Quote(Saveable):
 
     @cached_property
     def checks(self) -> SimulationCheck:
-        """The contract's checks (onset, indices, their tails, payouts) against the record."""
+        """The contract's checks (onset, indices, their tails, payouts), and a book's total."""
         rng = as_generator(self._seed)
         labels, values = [], [np.empty((0, 1 + _RECORDS_FOR_CHECKS))]
         for site, contract in self.contracts.items():
@@ -230,22 +234,32 @@ class Quote(Saveable):
                 for check, name, row in contract._season_statistics(np.vstack([[recorded], drawn])):
                     labels.append((check, site, name))
                     values.append(row)
+        if len(self.contracts) > 1:
+            recorded = self._recorded_by_site.to_numpy()
+            usual = np.column_stack([self._paid_at(s, self._usual).ravel() for s in self.contracts])
+            drawn = rng.choice(usual, (_RECORDS_FOR_CHECKS, len(recorded))) + 0 * recorded
+            limits = np.array([self.policies[s] * c.limit for s, c in self.contracts.items()])
+            for check, name, row in total_statistics(np.vstack([[recorded], drawn]), limits):
+                labels.append((check, "the book", name))
+                values.append(row)
         table = np.vstack(values)
         return SimulationCheck(labels, table[:, 0], table[:, 1:])
 
     def seasons(self, site: Any = None) -> pd.DataFrame:
-        """Return a table of a site's simulated seasons.
+        """Return a table of the simulated seasons.
 
         Parameters
         ----------
         site : str, optional
-            Needed for a portfolio.
+            One site of a portfolio. By default the table has all, indexed by site and season.
 
         Returns
         -------
         DataFrame
             The columns of `IndexContract.seasons`, but for the sowing date.
         """
+        if site is None and len(self.contracts) > 1:
+            return pd.concat({site: self.seasons(site) for site in self.contracts}, names=["site"])
         site = self._site(site)
         seasons = self._first_years(self._simulated[site])
         numbers = pd.RangeIndex(self.n_years, name="season")
@@ -267,7 +281,7 @@ class Quote(Saveable):
         site = self._site(site)
         parts = ("contracts", "_simulated", "_usual", "_recorded")
         kept: dict[str, Any] = {name: {site: getattr(self, name)[site]} for name in parts}
-        return replace(self, policies={site: 1.0}, **kept)
+        return replace(self, policies={site: 1.0}, _layer=(), **kept)
 
     def reprice(
         self,
@@ -311,17 +325,29 @@ class Quote(Saveable):
         Summary
             It prints as text, and renders as tables in a notebook.
         """
-        scenario = f", given {self.scenario}" if self.scenario else ""
-        return Summary(
-            f"Quote for {_subject(self)}{scenario}",
-            _premium(self),
-            _verdict(self),
-            ("Expected payout", _expectation(self)),
-            _uncertainty(self) + _usual_burn_costs(self),
-            ("Distribution", _distribution(self)),
-            ("One policy at each site", _sites(self)) if len(self.contracts) > 1 else "",
-            _basis(self),
-        )
+        return describe(self)
+
+    def term_sheet(self, path: Any = None, *, title: str | None = None, notes: str = "") -> str:
+        """Return one self-contained page of HTML that documents the quote.
+
+        It has the terms, the price, the record and its gaps, the model with its seed and version,
+        the checks and the plots. It needs matplotlib.
+
+        Parameters
+        ----------
+        path : str or Path, optional
+            A file to write the page to.
+        title, notes : str, optional
+            Your own heading and remarks. They stay plain text.
+
+        Returns
+        -------
+        str
+        """
+        html = page(self, title, notes)
+        if path is not None:
+            Path(path).write_text(html, encoding="utf-8")
+        return html
 
     def __repr__(self) -> str:
         return f"Quote(expected_payout={self.expected_payout:.4g}, premium={self.premium:.4g})"
@@ -337,14 +363,20 @@ class Quote(Saveable):
     def _first_years(self, by_refit: Array) -> Array:
         return by_refit.reshape(-1, *by_refit.shape[2:])[: self.n_years]
 
+    def _paid_at(self, site: str, seasons: dict[str, Array] | None = None) -> Array:
+        return self.policies[site] * self.contracts[site]._pay((seasons or self._simulated)[site])
+
+    def _in_layer(self, total: Any) -> Any:
+        return np.clip(total - self._layer[0], 0, self._layer[1]) if self._layer else total
+
     @cached_property
     def _paid(self) -> Array:
-        return np.asarray(
-            sum(
-                self.policies[site] * contract._pay(self._simulated[site])
-                for site, contract in self.contracts.items()
-            )
-        )
+        return np.asarray(self._in_layer(sum(map(self._paid_at, self.contracts))))
+
+    @property
+    def _burnt(self) -> Array:
+        """Rows of recorded payouts whose means add up to the burn cost."""
+        return np.atleast_2d((self.recorded_payouts if self._layer else self._recorded_by_site).T)
 
     @property
     def _variance_within_refits(self) -> float:
@@ -357,104 +389,3 @@ class Quote(Saveable):
             for site, (years, seasons) in self._recorded.items()
         }
         return pd.DataFrame(paid).rename_axis("year")
-
-
-def _subject(quote: Quote) -> str:
-    policies, sites = sum(quote.policies.values()), len(quote.contracts)
-    if sites > 1:
-        return f"{policies:,g} policies at {sites} sites"
-    return "one season" if policies == 1 else f"{policies:,g} policies"
-
-
-def _amount(value: float) -> str:
-    return f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"
-
-
-def _premium(quote: Quote) -> str:
-    expected, shortfall = quote.expected_payout, quote.expected_shortfall(quote.risk_level)
-    return (
-        f"Premium {_amount(quote.premium)}, for cover of up to {_amount(quote.limit)}: the "
-        f"expected payout, {_amount(expected)}, plus a loading of\n{100 * quote.loading:g}% of "
-        f"the way from there to the {100 * quote.risk_level:g}% expected shortfall, "
-        f"{_amount(shortfall)}."
-    )
-
-
-def _verdict(quote: Quote) -> str:
-    if not quote.checks.labels:
-        return "WARNING: the record has no complete season, so the generator is unchecked."
-    if quote.checks.passed:
-        return f"The generator passes the contract's checks ({_checks(quote)})."
-    return f"WARNING: doubt this price, and try another generator.\n{quote.checks._verdict()}"
-
-
-def _checks(quote: Quote) -> str:
-    return ", ".join(quote.checks.table["check"].unique())
-
-
-def _expectation(quote: Quote) -> pd.DataFrame:
-    return pd.DataFrame(
-        {
-            "mean": [quote.expected_payout, quote.burn_cost],
-            "error from the record's length": [quote.parameter_error, quote.burn_cost_error],
-            "Monte Carlo error": [quote.monte_carlo_error, np.nan],
-        },
-        index=["simulated", "burn cost"],
-    )
-
-
-def _uncertainty(quote: Quote) -> str:
-    if not quote.n_refits:
-        return "Parameter uncertainty is NOT included: the generator is taken as exact."
-    lower, upper = map(_amount, quote.interval(0.9))
-    return (
-        f"Errors are standard errors. With parameter uncertainty from {quote.n_refits} refits, "
-        f"the 90% interval is {lower} to {upper}."
-    )
-
-
-def _usual_burn_costs(quote: Quote) -> str:
-    """Say how far chance moves a burn cost; its own error is too small if payouts were few."""
-    table = quote.checks.table
-    band = table.loc[table["statistic"] == "mean payout", ["lower", "upper"]].to_numpy()
-    if len(quote.contracts) > 1 or not band.size:
-        return ""
-    lower, upper = map(_amount, sum(quote.policies.values()) * band[0])
-    return (
-        f"\nOf simulated records as long as this one, 95% have a burn cost of {lower} to {upper}."
-    )
-
-
-def _distribution(quote: Quote) -> pd.DataFrame:
-    recorded = quote.recorded_payouts.dropna()
-    rows = {
-        "probability of a payout": (quote.payout_probability, (recorded > 0).mean()),
-        "probability of the maximum": (
-            quote.max_payout_probability,
-            (recorded >= quote.limit).mean(),
-        ),
-    }
-    for q in (0.5, 0.9, 0.95, 0.99):
-        rows[f"{q:.0%} quantile"] = quote.quantile(q), np.nan
-    shortfall = quote.expected_shortfall(quote.risk_level)
-    rows[f"{100 * quote.risk_level:g}% expected shortfall"] = shortfall, np.nan
-    rows["largest"] = quote.payouts.max(), recorded.max()
-    return pd.DataFrame(rows, index=["simulated", "record"]).T
-
-
-def _sites(quote: Quote) -> pd.DataFrame:
-    figures = ("expected_payout", "parameter_error", "burn_cost", "payout_probability", "premium")
-    quotes = {site: quote.at(site) for site in quote.contracts}
-    columns = {name: [getattr(alone, name) for alone in quotes.values()] for name in figures}
-    return pd.DataFrame({"policies": quote.policies.values(), **columns}, index=list(quotes))
-
-
-def _basis(quote: Quote) -> str:
-    name = type(read_generator(quote.generator)._members[0]).__name__
-    seasons = sum(len(years) for years, _ in quote._recorded.values())
-    return (
-        f"{quote.n_years:,} seasons simulated by {name}. The record has "
-        f"{seasons - quote.n_missing} complete seasons"
-        f"{' over all sites' * (len(quote.contracts) > 1)}, and {quote.n_missing} left out for "
-        f"missing days.{' Its figures are for all kinds of year.' * bool(quote.scenario)}"
-    )

@@ -11,6 +11,7 @@ from skcopula._interface.types import Array, Data
 from skcopula._record.daily import reject_negative_rain
 from skcopula._record.support import has_zero_mass, is_temperature
 from skcopula._record.table import as_frame, is_frame, read_table
+from skcopula._record.years import DAY
 from skcopula.indices.base import Weather
 from skcopula.indices.days import Days, read_days
 from skcopula.weather.protocols import Places, column_names
@@ -111,6 +112,18 @@ class InsuredRecord(NamedTuple):
             for site, columns in places.items()
         }
         return cls(days, own, positions, is_rain)
+
+    def described(self) -> list[dict[str, Any]]:
+        """Return each column's first and last day with a value, and the days missing between."""
+        days, rows = self.days, []
+        for name, values in zip(column_names(days.columns), days.values, strict=True):
+            if not len(known := np.flatnonzero(~np.isnan(values))):
+                continue
+            ends = DAY * (days.years.first_day + known[[0, -1]])
+            first, last = (days.years.calendar.text(end)[:10] for end in ends)
+            span, missing = {"from": first, "to": last}, int(np.ptp(known)) + 1 - len(known)
+            rows += [{"column": name, **span, "days": len(known), "missing days": missing}]
+        return rows
 
     def at(self, site: str) -> Weather:
         """Return a site's days, by variable."""

@@ -5,11 +5,11 @@ import warnings
 import numpy as np
 from scipy.optimize import brentq
 
-from skcopula._interface.arguments import check_amount
+from skcopula._interface.arguments import check_amount, check_level
 from skcopula._interface.types import Array
 from skcopula.insurance.base import BaseContract
 from skcopula.insurance.payout import PayoutRule
-from skcopula.insurance.quote import Quote, check_level
+from skcopula.insurance.quote import Quote
 
 _LEAST_WIDTH = 1e-4  # between a trigger and its exit, as a share of the index's size
 _CLOSE = 0.1  # the share by which a target may be missed in silence

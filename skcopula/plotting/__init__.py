@@ -22,7 +22,11 @@ from skcopula.plotting.extremes import (
 )
 from skcopula.plotting.frequency import plot_lmoment_ratios, plot_threshold_choice
 from skcopula.plotting.gam import plot_residual_qq, plot_smooths, plot_tau, plot_term
-from skcopula.plotting.insurance import plot_payout_distribution, plot_payout_function
+from skcopula.plotting.insurance import (
+    plot_payout_distribution,
+    plot_payout_function,
+    plot_recorded_payouts,
+)
 from skcopula.plotting.margins import plot_margin_density, plot_margin_qq
 from skcopula.plotting.record import plot_monthly_boxes, plot_record, plot_residuals
 from skcopula.plotting.region import plot_correlation_by_distance, plot_map
@@ -47,6 +51,7 @@ __all__ = [
     "plot_payout_function",
     "plot_ranks",
     "plot_record",
+    "plot_recorded_payouts",
     "plot_residual_qq",
     "plot_residuals",
     "plot_response_surface",

@@ -3,19 +3,15 @@
 from types import ModuleType
 from typing import TYPE_CHECKING
 
+from skcopula._interface.figures import matplotlib
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
 def pyplot() -> ModuleType:
     """Import ``matplotlib.pyplot``, or say how to install it."""
-    try:
-        import matplotlib.pyplot as plt
-    except ImportError as error:
-        raise ImportError(
-            "Plots need matplotlib, which comes with the 'plot' extra: pip install 'skcopula[plot]'"
-        ) from error
-    return plt
+    return matplotlib("pyplot")
 
 
 def get_axes(ax: "Axes | None", projection: str | None = None) -> "Axes":

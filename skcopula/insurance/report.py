@@ -1,0 +1,133 @@
+"""The summary of a quote."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from skcopula._interface.summary import Summary
+from skcopula.weather.protocols import read_generator
+
+
+def describe(quote: Any) -> Summary:
+    """Return a report of the price, its errors, and any check that the generator fails."""
+    scenario = f", given {quote.scenario}" if quote.scenario else ""
+    return Summary(
+        f"Quote for {subject(quote)}{scenario}",
+        _premium(quote),
+        _verdict(quote),
+        ("Expected payout", _expectation(quote)),
+        _uncertainty(quote) + _usual_burn_costs(quote),
+        ("Distribution", _distribution(quote)),
+        ("One policy at each site, and the site's share of the tail", _sites(quote))
+        if len(quote.contracts) > 1
+        else "",
+        _basis(quote),
+    )
+
+
+def subject(quote: Any) -> str:
+    """Say in a few words what is priced."""
+    policies, sites = sum(quote.policies.values()), len(quote.contracts)
+    what = "one season" if policies == 1 else f"{policies:,g} policies"
+    if sites > 1:
+        what = f"{policies:,g} policies at {sites} sites"
+    if quote._layer:
+        return f"{amount(quote.limit)} in excess of {amount(quote._layer[0])}, on {what}"
+    return what
+
+
+def amount(value: float) -> str:
+    """Write a sum of money."""
+    return f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"
+
+
+def _premium(quote: Any) -> str:
+    expected, shortfall = quote.expected_payout, quote.expected_shortfall(quote.risk_level)
+    return (
+        f"Premium {amount(quote.premium)}, for cover of up to {amount(quote.limit)}: the "
+        f"expected payout, {amount(expected)}, plus a loading of\n{100 * quote.loading:g}% of "
+        f"the way from there to the {100 * quote.risk_level:g}% expected shortfall, "
+        f"{amount(shortfall)}."
+    )
+
+
+def _verdict(quote: Any) -> str:
+    if not quote.checks.labels:
+        return "WARNING: the record has no complete season, so the generator is unchecked."
+    if quote.checks.passed:
+        return f"The generator passes the contract's checks ({_checks(quote)})."
+    return f"WARNING: doubt this price, and try another generator.\n{quote.checks._verdict()}"
+
+
+def _checks(quote: Any) -> str:
+    return ", ".join(quote.checks.table["check"].unique())
+
+
+def _expectation(quote: Any) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "mean": [quote.expected_payout, quote.burn_cost],
+            "error from the record's length": [quote.parameter_error, quote.burn_cost_error],
+            "Monte Carlo error": [quote.monte_carlo_error, np.nan],
+        },
+        index=["simulated", "burn cost"],
+    )
+
+
+def _uncertainty(quote: Any) -> str:
+    if not quote.n_refits:
+        return "Parameter uncertainty is NOT included: the generator is taken as exact."
+    lower, upper = map(amount, quote.interval(0.9))
+    return (
+        f"Errors are standard errors. With parameter uncertainty from {quote.n_refits} refits, "
+        f"the 90% interval is {lower} to {upper}."
+    )
+
+
+def _usual_burn_costs(quote: Any) -> str:
+    """Say how far chance moves a burn cost; its own error is too small if payouts were few."""
+    table = quote.checks.table
+    band = table.loc[table["statistic"] == "mean payout", ["lower", "upper"]].to_numpy()
+    if len(quote.contracts) > 1 or quote._layer or not band.size:
+        return ""
+    lower, upper = map(amount, sum(quote.policies.values()) * band[0])
+    return (
+        f"\nOf simulated records as long as this one, 95% have a burn cost of {lower} to {upper}."
+    )
+
+
+def _distribution(quote: Any) -> pd.DataFrame:
+    recorded = quote.recorded_payouts.dropna()
+    rows = {
+        "probability of a payout": (quote.payout_probability, (recorded > 0).mean()),
+        "probability of the maximum": (
+            quote.max_payout_probability,
+            (recorded >= quote.limit).mean(),
+        ),
+    }
+    for q in (0.5, 0.9, 0.95, 0.99):
+        rows[f"{q:.0%} quantile"] = quote.quantile(q), np.nan
+    shortfall = quote.expected_shortfall(quote.risk_level)
+    rows[f"{100 * quote.risk_level:g}% expected shortfall"] = shortfall, np.nan
+    rows["largest"] = quote.payouts.max(), recorded.max()
+    return pd.DataFrame(rows, index=["simulated", "record"]).T
+
+
+def _sites(quote: Any) -> pd.DataFrame:
+    figures = ("expected_payout", "parameter_error", "burn_cost", "payout_probability", "premium")
+    quotes = {site: quote.at(site) for site in quote.contracts}
+    columns = {name: [getattr(alone, name) for alone in quotes.values()] for name in figures}
+    table = pd.DataFrame({"policies": quote.policies.values(), **columns}, index=list(quotes))
+    return table.assign(tail_share=quote.tail_shares(quote.risk_level)["share"])
+
+
+def _basis(quote: Any) -> str:
+    name = type(read_generator(quote.generator)._members[0]).__name__
+    seasons = sum(len(years) for years, _ in quote._recorded.values())
+    return (
+        f"{quote.n_years:,} seasons simulated by {name}. The record has "
+        f"{seasons - quote.n_missing} complete seasons"
+        f"{' over all sites' * (len(quote.contracts) > 1)}, and {quote.n_missing} left out for "
+        f"missing days.{' Its figures are for all kinds of year.' * bool(quote.scenario)}"
+    )
