@@ -169,6 +169,8 @@ class BaseGenerator(Sampler, ForecastMixin, EventsMixin, BaseEstimator):
         check_is_fitted(self)
         check_choice("method", method, ("mean", "draw"))
         gauged, draw = self.gauged_ or self, method == "draw"
+        if gauged is not self and set(gauged.columns_) <= set((frame := as_frame(record)).columns):
+            record = frame[gauged.columns_ + [n for n in self.covariate_names_ if n in frame]]
         days, table, line = gauged._read_gaps(record, covariates)
         check_size(3 * len(days) * self.n_features_in_, f"Filling {len(days):,} days")
         found = self._impute(days, as_generator(random_state if draw else 0), draw)

@@ -1,5 +1,6 @@
 """How every generator reads a record, its sites and its covariates."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -173,11 +174,15 @@ class RecordReader(Saveable):
 
     def _reading(self) -> str:
         """Say in a line how the record was read."""
-        columns: dict[str, list[str]] = {}
+        groups: dict[str, list[Any]] = {}
         for label, support, level in zip(self.columns_, self.supports_, self.drizzle_, strict=True):
             words = f"drizzle up to {level:.2g} taken as dry" if level else str(support)
-            columns.setdefault(words, []).append("rain" if label is None else str(label))
-        supports = (f"{', '.join(labels)}: {words}" for words, labels in columns.items())
+            groups.setdefault(words, []).append("rain" if label is None else label)
+        if has_two_levels(self.columns_):
+            for labels in groups.values():
+                counts = Counter(variable for variable, _ in labels)
+                labels[:] = [f"{name} at {n} site{'s' * (n > 1)}" for name, n in counts.items()]
+        supports = (f"{', '.join(map(str, labels))}: {words}" for words, labels in groups.items())
         return "; ".join([f"Record: {self.calendar_}", *supports])
 
     def _variables_and_sites(self) -> tuple[list[Any], Array]:

@@ -16,9 +16,10 @@ GLMRainfall       How often one is dry while another has heavy rain       `glm.m
 HMMRainfall       The first two rows, with months within one standard     `amounts`
                   error
 HMMRainfall       Correlations between sites, of wet days and of amounts  `hmm.simulation`
-WeatherGenerator  Its rain's rows. Of each temperature: monthly means     `temperatures`
+WeatherGenerator  Its rain's rows. Of each other column: monthly means    `temperatures`
                   and variances, the contrast of wet with dry days, and
-                  the variance of annual means, if it was too low
+                  the variance of annual means, if it was too low, and
+                  their correlations
 KNNWeather        Mean rain and wet days at each site                     `knn.balance`
 KNNWeather        Variance of annual means, if it was too low             `knn.swings`
 ================  ======================================================  ========================

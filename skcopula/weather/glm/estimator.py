@@ -108,7 +108,7 @@ class GLMRainfall(AmountFactorsMixin, BaseGenerator):
     See Also
     --------
     HMMRainfall : Daily rain from hidden weather states.
-    WeatherGenerator : Daily rain with one or two temperatures.
+    WeatherGenerator : Daily rain with temperatures and other variables.
     BootstrapEnsemble : The uncertainty of any generator's parameters.
     check_simulation : Compare simulations with the record.
 

@@ -74,7 +74,7 @@ class KNNWeather(GaugesOnlyMixin, BaseGenerator):
 
     See Also
     --------
-    WeatherGenerator : Daily rain with one or two temperatures.
+    WeatherGenerator : Daily rain with other variables, from regressions.
     check_simulation : Compare simulations with the record.
 
     Examples

@@ -30,16 +30,21 @@ class Terms(NamedTuple):
 
 
 def fit_regression(
-    record: Record, target: Array, parents: dict[int, Array], same_day: list[int], **settings: Any
+    record: Record,
+    j: int,
+    target: Array,
+    parents: dict[int, tuple[Array, range]],
+    n_harmonics: int,
 ) -> dict[str, Any]:
-    """Regress the column ``settings["column"]`` on the scores of its parents, itself among them."""
-    order, n_harmonics, j = settings["order"], settings["n_harmonics"], settings["column"]
-    drivers: Drivers = {f"level_{i}": (_level(parents[i]), 0) for i in [*same_day, j]}
-    for i, scores in parents.items():
-        padded = np.append(np.full(order, np.nan), scores)
-        for lag in range(i not in same_day, order + 1):
-            seasonal = min(n_harmonics, int(lag <= 1))
-            drivers[f"score_{i}_{lag}"] = padded[order - lag :][: len(scores)], seasonal
+    """Regress column j on some lags of the scores of its parents, itself among them."""
+    drivers: Drivers = {}
+    for i, (scores, lags) in parents.items():
+        if i == j or 0 in lags:
+            drivers[f"level_{i}"] = _level(scores), 0
+        padded = np.append(np.full(lags[-1], np.nan), scores)
+        for lag in lags:
+            seasonal = min(n_harmonics, int(lag <= 1 and (i == j or len(lags) > 1)))
+            drivers[f"score_{i}_{lag}"] = padded[lags[-1] - lag :][: len(scores)], seasonal
     season = {"season": (np.ones(len(record)), min(n_harmonics, 2))}
     return regress(target, record, drivers, season, record.names[j])
 

@@ -89,12 +89,13 @@ class Bounded:
     def from_latent(self, span: TimeSpan, latent: Array) -> Array:
         """Undo `to_latent`."""
         (origin, width), group, ends = self._frame, self._groups(span), self.fitted["ends"]
-        if not self.fitted["chances"].any():
+        if not self.fitted["chances"].any() and not self.fitted["whole"]:
             return origin + width * self._link.from_line(self._quantiles(latent, group))
         low, high = (chances.take(group) for chances in self._chances)
         level = (special.ndtr(latent.clip(-7, 7)) - low) / (1 - low - high)
         line = self._quantiles(special.ndtri(level.clip(1e-12, 1 - 1e-12)), group)
         values = origin + width * self._link.from_line(line)
+        values = np.rint(values) if self.fitted["whole"] else values
         return np.where(level <= 0, ends[:, :1], np.where(level >= 1, ends[:, 1:], values))
 
     def _groups(self, span: TimeSpan) -> Array:

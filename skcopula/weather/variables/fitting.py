@@ -98,7 +98,8 @@ class VariablesFit:
     def _n_rounds(self, family: Family, side: Array) -> int:
         """Return more rounds the more is hidden, and none if the complete days will do."""
         days, missing, lost = self._known.sum(axis=1), [], False
-        for j, parents in enumerate(family.parents):
+        for j in range(len(days)):
+            parents = list(family.lags(j, self.order))
             whole = self._known[parents].all(axis=0)
             runs = np.convolve(whole, np.ones(self.order + 1), "valid") > self.order
             lost |= runs.sum() < _LEAST_COMPLETE * (days[j] - self.order)
@@ -138,11 +139,11 @@ class VariablesFit:
         )
 
     def _fit_regressions(self, family: Family, scores: Array, filled: Array) -> list[Any]:
-        fit = partial(fit_regression, self._days, order=self.order, n_harmonics=self.n_harmonics)
-        tasks = (
-            partial(fit, scores[j], {i: filled[i] for i in parents}, family.same_day[j], column=j)
-            for j, parents in enumerate(family.parents)
-        )
+        def task(j: int) -> Callable[[], Any]:
+            parents = {i: (filled[i], lags) for i, lags in family.lags(j, self.order).items()}
+            return partial(fit_regression, self._days, j, scores[j], parents, self.n_harmonics)
+
+        tasks = map(task, range(len(scores)))
         return self._run(tasks, len(scores))
 
     def _run(self, tasks: Iterable[Callable[[], Any]], total: int) -> list[Any]:

@@ -12,28 +12,35 @@ from skcopula.weather.spatial import DistanceCorrelation
 from skcopula.weather.variables.layout import Layout
 
 _FEWEST_SHARED_DAYS = 90
-_MOST_AT_A_SITE, _MOST_EARLIER, _MOST_LATER, _CANDIDATES = 8, 7, 1, 30
+_MOST_AT_A_SITE, _MOST_EARLIER, _MOST_OTHERS, _CANDIDATES = 8, 8, 20, 30
 _DAYS_PER_PARENT = 150
-_LEAST_GAIN = 0.002  # in the share of a column's remaining variance that a parent explains
+_LEAST_GAIN = 0.0002  # in the share of a column's remaining variance that a parent explains
 _NOISE = 0.005  # added to the variances, since pairs from different periods may not agree
 _ALIKE = 0.9999
 
 
 class Family(NamedTuple):
-    """The columns in their sequence, and for each its parents and those of them that precede it."""
+    """The columns in their sequence, and what each reads.
+
+    It reads the last days of its `parents`, the same day of those that precede it, and yesterday
+    of some `others`. Without those, later columns in the sequence would persist too little.
+    """
 
     sequence: Array
     parents: list[list[int]]
     same_day: list[list[int]]
-    correlation: Array
+    others: list[list[int]]
+    correlation: Array  # of what yesterday leaves unexplained
 
     @classmethod
     def choose(cls, record: Record, scores: Array, layout: Layout, sites: Sites | None) -> "Family":
         """Give each column the others at its site, and the few elsewhere that tell the most."""
-        correlation = _correlation(record, scores, layout, sites)
+        shocks = np.full(scores.shape, np.nan)
+        shocks[:, 1:] = scores[:, 1:] - _persistence(scores) * scores[:, :-1]
+        correlation = _correlation(record, shocks, layout, sites)
         n_days = np.count_nonzero(~np.isnan(scores) & (record.weights > 0), axis=1)
         sequence = _sequence(correlation, n_days, layout)
-        rank, parents, same_day = np.argsort(sequence), [], []
+        rank, parents, same_day, further = np.argsort(sequence), [], [], []
         for j, site in enumerate(layout.site):
             closest = np.argsort(-np.abs(correlation[j]), kind="stable")
             home = closest[layout.site[closest] == site][:_MOST_AT_A_SITE]
@@ -41,14 +48,19 @@ class Family(NamedTuple):
             room = max(n_days[j] // _DAYS_PER_PARENT - len(home), 1)
             given, candidates = home[rank[home] < rank[j]], others[rank[others] < rank[j]]
             earlier = _most_telling(correlation, j, given, candidates, min(room, _MOST_EARLIER))
-            later = others[rank[others] > rank[j]][: min(room - len(earlier), _MOST_LATER)]
-            parents.append(sorted(map(int, [*home, *earlier, *later])))
+            further.append(others[~np.isin(others, earlier)][: min(room, _MOST_OTHERS)].tolist())
+            parents.append(sorted(map(int, [*home, *earlier])))
             same_day.append([i for i in parents[-1] if rank[i] < rank[j]])
-        return cls(sequence, parents, same_day, correlation)
+        return cls(sequence, parents, same_day, further, correlation)
+
+    def lags(self, j: int, order: int) -> dict[int, range]:
+        """Return the lags at which column j reads each column."""
+        lags = {i: range(i not in self.same_day[j], order + 1) for i in self.parents[j]}
+        return lags | dict.fromkeys(self.others[j], range(1, 2))
 
     def first_guess(self, scores: Array) -> list[dict[str, Any]]:
         """Return regressions that keep the correlations, with one persistence for all columns."""
-        persistence = float(np.clip(np.nanmean(scores[:, 1:] * scores[:, :-1]), 0, 0.95))
+        persistence = _persistence(scores)
         regressions = []
         for j, earlier in enumerate(self.same_day):
             among, own = self.correlation[np.ix_(earlier, earlier)], self.correlation[j, earlier]
@@ -59,6 +71,10 @@ class Family(NamedTuple):
             log_sd = np.log([(1 - persistence**2) * (1 - slopes @ own)]) / 2
             regressions.append({"mean": mean, "sd": {"season": log_sd}})
         return regressions
+
+
+def _persistence(scores: Array) -> float:
+    return float(np.clip(np.nanmean(scores[:, 1:] * scores[:, :-1]), 0, 0.95))
 
 
 def _correlation(record: Record, scores: Array, layout: Layout, sites: Sites | None) -> Array:
