@@ -17,6 +17,7 @@ DAYS_AHEAD, DAYS_BEHIND = 2, 30  # how far the rain that bears on a variable rea
 NEARBY = "near_"  # begins the names of the drivers that come from other gauges
 _WINDOWS = (7, DAYS_BEHIND)
 _NEARBY_KM = 50.0  # the distance at which a gauge counts half
+_ALIKE = 0.6  # correlation of a site's wet days with its neighbours'
 
 
 def fit_rain_margin(record: Record, rain: Array) -> dict[str, Array]:
@@ -139,6 +140,13 @@ def at_sites(drivers: Drivers, sites: Array | int) -> Drivers:
 
 
 def without(drivers: Drivers, own: bool, nearby: bool) -> Drivers:
-    """Leave out the drivers that come from a site's own rain, from that nearby, or both."""
+    """Leave out the drivers that come from a site's own rain, from that nearby, or both.
+
+    If both stay, only one gives the long windows, and the neighbours do if they share the site's
+    weather. What a record shows of the difference is mostly noise, and would set its months apart.
+    """
     prefixes = ("wet_", "size_", "rained") * own + (NEARBY,) * nearby
+    if not prefixes:
+        alike = np.corrcoef(drivers["wet_0"][0], drivers[f"{NEARBY}wet_0"][0])[0, 1] > _ALIKE
+        prefixes = tuple(f"{'' if alike else NEARBY}wet_{window}d" for window in _WINDOWS)
     return {name: driver for name, driver in drivers.items() if not name.startswith(prefixes)}
