@@ -199,8 +199,21 @@ class BootstrapEnsemble(BaseGenerator):
         other.estimators_ = [member._at(sites) for member in self.estimators_]
         return other
 
+    def _can_impute(self) -> bool:
+        return isinstance(self.generator, BaseGenerator) and self.generator._can_impute()
+
+    @property
+    def _imputes_with_covariates(self) -> bool:  # type: ignore[override]
+        return self.estimator_._imputes_with_covariates
+
+    def _impute(self, record: Record, rng: np.random.Generator, draw: bool) -> Array:
+        """Take a draw from one of the refits, and the mean from the fit itself."""
+        member = self.estimators_[rng.integers(len(self.estimators_))] if draw else self.estimator_
+        return member._impute(record, rng, draw)
+
     def _has_likelihood(self) -> bool:
-        return isinstance(self.generator, BaseGenerator) and self.generator._has_likelihood()
+        generator = getattr(self, "estimator_", self.generator)  # one at other points has none
+        return isinstance(generator, BaseGenerator) and generator._has_likelihood()
 
     def _log_density(self, record: Record) -> Array:
         densities = (member._log_density(record) for member in self.estimators_)

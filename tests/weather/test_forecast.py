@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from sklearn.exceptions import NotFittedError
 
-from skcopula.weather import BartlettLewis, Scenario, Terciles
+from skcopula.weather import BartlettLewis, BootstrapEnsemble, GLMRainfall, Scenario, Terciles
 from tests.weather.helpers import GENERATORS, record_for
 from tests.weather.known import PERSISTENCE, Known, fitted_generator, known_record
 
@@ -239,3 +239,39 @@ def test_forecasts_averaged_over_simulated_beginnings_are_the_free_simulation(na
     variance = np.maximum(found.var(axis=0), usual.var(axis=0) / n_paths)
     error = np.sqrt(variance / n_beginnings + usual.var(axis=0) / len(usual))
     assert (np.abs(found.mean(axis=0) - usual.mean(axis=0)) < 3.5 * error).all()
+
+
+def test_bounds_are_the_same_in_every_forecast_until_the_model_changes():
+    def bounds(generator, terciles=((1, 0, 0),)):
+        asked = [each if isinstance(each, Terciles) else Terciles(each) for each in terciles]
+        return generator.forecast(RECORD, 30, 1, terciles=asked).attrs["terciles"][0]
+
+    generator = Known().fit(RECORD)
+    usual = bounds(generator, [(1, 0, 0), Terciles((30, 40, 30), "tmax", ("12-01", "01-31"))])
+    scenario = Scenario(generator, rain_factor=2)
+    assert_allclose(bounds(scenario), np.multiply(usual, 2))
+    assert_allclose(bounds(scenario.set_params(rain_factor=3)), np.multiply(usual, 3))
+    assert_allclose(bounds(generator.fit(RECORD * [4, 1])), np.multiply(usual, 4))
+
+
+def test_ungauged_points_go_on_from_the_gauges(short_pilots):
+    rain = known_record((("prcp", "a"), ("prcp", "b"), ("prcp", "c")))["prcp"]
+    gauges = pd.DataFrame({"lon": [11, 11.2, 11.1], "lat": [46, 46, 46.2]}, list(rain))
+    point = pd.DataFrame({"lon": [11.1], "lat": [46.1]}, ["farm"])
+    ensemble = BootstrapEnsemble(GLMRainfall(harmonics=1), 2, random_state=0)
+    ensemble.fit(rain, sites=gauges)
+    scenario = Scenario(ensemble, rain_factor=0.5)
+    usual, halved = ensemble.at(point), scenario.at(gauges).at(point)
+    assert_allclose(halved.sample(2, random_state=0), usual.sample(2, random_state=0) / 2)
+    wet, dry = rain[: (rain > 0).all(axis=1)[::-1].idxmax()], 0 * rain[-9:]
+    paths = usual.forecast(wet, 1, 200, random_state=0)
+    assert list(paths) == ["farm"]
+    assert (paths > 0).mean().item() > (
+        usual.forecast(dry, 1, 200, random_state=0) > 0
+    ).mean().item() + 0.15
+    assert_allclose(halved.forecast(wet / 2, 1, 200, random_state=0), paths / 2)
+    assert usual.impute(rain[:200], "draw", random_state=0)["farm"].corr(rain.mean(axis=1)) > 0.2
+    with pytest.raises(ValueError, match="weather at the gauges"):
+        usual.forecast(usual.sample(), 1)
+    with pytest.raises(ValueError, match="the history lacks it"):
+        usual.forecast(rain, 30, terciles=Terciles((1, 0, 0), period=("12-01", "01-31")))

@@ -15,23 +15,32 @@ if TYPE_CHECKING:
 
 _YEARS = 10_000  # which place a bound within half a point of a third
 _FEWEST_YEARS, _MOST_VALUES = 2000, 4e7  # for many columns or short steps
+_FIRST_MONTH = 12 * 30  # January 2000
 _MOST_TIED = 0.03  # by which a tercile's share of the climate may differ from a third
 
 
 def yearly_sums(generator: "BaseGenerator", periods: Sequence[Times], weights: Array) -> Array:
     """Return the weighted sum of each period's steps in many years, as (period, year).
 
-    `weights` has a row for each period. The seed is fixed, so the result can be repeated.
+    `weights` has a row for each period. The seed and the simulated years are fixed, so that a
+    generator's terciles are the same in every forecast.
     """
     calendar, years = periods[0].calendar, periods[0].calendar.years
     affordable = _MOST_VALUES / (calendar.steps_per_year * weights.shape[1])
     months = 12 * np.arange(int(np.clip(affordable, _FEWEST_YEARS, _YEARS)))
-    new_year = years.month_start(years.month_of(min(x.days[0] for x in periods)) // 12 * 12)
-    first = int(calendar.step_of(np.array(DAY * new_year))) - 1
-    opens = np.array([calendar.step_of(years.add_months(x.seconds[0], months)) for x in periods])
+    first = int(calendar.step_of(np.array(DAY * years.month_start(_FIRST_MONTH)))) - 1
+    backs = [years.month_of(x.days[0]) // 12 * 12 - _FIRST_MONTH for x in periods]
+    opens = np.array(
+        [
+            calendar.step_of(years.add_months(x.seconds[0], months - back))
+            for x, back in zip(periods, backs, strict=True)
+        ]
+    )
     lengths = np.array([[x.steps[-1] + 1 - x.steps[0]] for x in periods])
     ends = np.array([opens, opens + lengths]) - first
-    schedule = Schedule(calendar, first, int(ends.max() / calendar.steps_per_year) + 2)
+    schedule = Schedule(
+        calendar, first, len(months) + int(lengths.max() / calendar.steps_per_year) + 3
+    )
 
     sums, total, done = np.zeros(ends.shape), np.zeros(len(periods)), 0
     for block in generator._blocks(schedule, None, np.random.default_rng(0)):

@@ -1,6 +1,7 @@
 """The method ``forecast`` of every generator."""
 
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -32,6 +33,11 @@ class ForecastMixin:
         generator at other points, the record is one of the gauges.
         """
         raise NotImplementedError(f"{type(self).__name__} cannot go on from a history.")
+
+    @cached_property
+    def _tercile_bounds(self) -> dict[tuple, tuple[float, float]]:
+        """The climate's bounds that forecasts have needed since the fit."""
+        return {}
 
     def forecast(
         self,

@@ -115,6 +115,12 @@ class Target:
         low, high = map(float, (np.nan, np.nan) if terciles.bounds is None else terciles.bounds)
         return cls(name, chances, times, times.steps[~past], weights, recorded, (low, high))
 
+    @property
+    def key(self) -> tuple:
+        """All that the climate's bounds depend on."""
+        first, last = self.period.seconds[[0, -1]]
+        return self.period.calendar.system, first, last, self.weights.tobytes()
+
     def tercile(self, values: Array, times: Times) -> int:
         """Return 0, 1 or 2 for a path that is below, near or above normal."""
         measure = self.recorded + values[self.steps - times.steps[0]].sum(axis=0) @ self.weights
@@ -126,12 +132,13 @@ def read_targets(
 ) -> list[Target]:
     """Return the argument ``terciles`` for one forecast. One simulation gives all the bounds."""
     targets = [Target.of(each, generator, record, forecast) for each in _as_list(terciles)]
-    if unbounded := {k: each for k, each in enumerate(targets) if np.isnan(each.bounds[0])}:
-        periods = [each.period for each in unbounded.values()]
-        weights = np.array([each.weights for each in unbounded.values()])
-        for k, climate in zip(unbounded, yearly_sums(generator, periods, weights), strict=True):
-            targets[k] = replace(targets[k], bounds=tercile_bounds(climate, targets[k].name))
-    return targets
+    known = generator._tercile_bounds
+    if new := {x.key: x for x in targets if np.isnan(x.bounds[0]) and x.key not in known}:
+        weights = np.array([target.weights for target in new.values()])
+        sums = yearly_sums(generator, [target.period for target in new.values()], weights)
+        for target, climate in zip(new.values(), sums, strict=True):
+            known[target.key] = tercile_bounds(climate, target.name)
+    return [replace(x, bounds=known[x.key]) if np.isnan(x.bounds[0]) else x for x in targets]
 
 
 def _columns(column: Any, generator: "BaseGenerator") -> Array:

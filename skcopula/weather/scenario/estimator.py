@@ -233,12 +233,17 @@ class Scenario(BaseGenerator):
             if sized is None or sized[0] != key[:3]:
                 self._keep(RainChange.sized(factors, inner, lambda rain: self._around(inner, rain)))
             changed = ChangedWeather(inner, RainChange(**self._sized_rain[1]), warming)
-            memo.update(key=key, changed=changed, gauged=None)
+            memo.update(key=key, changed=changed, gauged=None, tercile_bounds={})
         return memo["changed"]
 
     @cached_property
     def _memo(self) -> dict[str, Any]:
         return {}
+
+    @property
+    def _tercile_bounds(self) -> dict[tuple, tuple[float, float]]:
+        self._changed()
+        return self._memo["tercile_bounds"]
 
     def _keep(self, rain: RainChange) -> None:
         """Store a change of rain with what it was sized for, in a form that can be saved."""
