@@ -55,7 +55,7 @@ def scenario(generator, early, record):
     before, after = (model.sample(1000, random_state=2027) for model in (generator, changed))
     maxima = [x["prcp"].groupby(x.index.year).max().mean() for x in (before, after)]
     return {
-        "warming": (after - before).filter(["tmax", "tmin"]).mean(axis=None),
+        "warming": (after - before).filter(["tmax", "tmin"]).mean().mean(),
         "rain %": 100 * (after["prcp"].mean() / before["prcp"].mean() - 1),
         "extremes %": 100 * (maxima[1] / maxima[0] - 1),
     }

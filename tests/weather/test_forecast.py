@@ -242,12 +242,12 @@ def test_forecasts_averaged_over_simulated_beginnings_are_the_free_simulation(na
 
 
 def test_bounds_are_the_same_in_every_forecast_until_the_model_changes():
-    def bounds(generator, terciles=((1, 0, 0),)):
+    def bounds(generator, terciles=((30, 40, 30),)):
         asked = [each if isinstance(each, Terciles) else Terciles(each) for each in terciles]
         return generator.forecast(RECORD, 30, 1, terciles=asked).attrs["terciles"][0]
 
     generator = Known().fit(RECORD)
-    usual = bounds(generator, [(1, 0, 0), Terciles((30, 40, 30), "tmax", ("12-01", "01-31"))])
+    usual = bounds(generator, [(30, 40, 30), Terciles((30, 40, 30), "tmax", ("12-01", "01-31"))])
     scenario = Scenario(generator, rain_factor=2)
     assert_allclose(bounds(scenario), np.multiply(usual, 2))
     assert_allclose(bounds(scenario.set_params(rain_factor=3)), np.multiply(usual, 3))
