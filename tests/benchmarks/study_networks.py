@@ -3,10 +3,14 @@
 Usage: ``python -m tests.benchmarks.study_networks [STUDY ...] [--years N]``
 """
 
+import argparse
+
 import numpy as np
 import pandas as pd
+from scipy import signal
 
-from tests.benchmarks.study_generators import read_record
+from skcopula.weather import GLMRainfall
+from tests.benchmarks.study_generators import read_record, show
 from tests.benchmarks.timing import SHARED
 
 LIMITS = {
@@ -86,3 +90,120 @@ def compare_network(observed, simulated):
 
 def misses(row):
     return [name for name, (low, high) in LIMITS.items() if not low <= row[name] <= high]
+
+
+def storm_network(n_sites, width, n_years, seed=0, wet_level=0.5, seasons=0.3):
+    """Return the rain of moving storms at random places, and those places.
+
+    It comes from no model of this package: a censored power of a field that drifts east, lasts for
+    days, and has slow swings and a rough part. `width` is in degrees.
+    """
+    rng = np.random.default_rng(seed)
+    dates = pd.date_range("1980", f"{1979 + n_years}-12-31")
+    places = rng.random((n_sites, 3)) * [width, width, 1000]
+    km = 100 * places[:, :2]
+    distances = np.linalg.norm(km[:, None] - km, axis=-1)
+
+    def field(reach, memory):
+        root = np.linalg.cholesky(np.exp(-distances / reach) + 1e-9 * np.eye(n_sites))
+        noise = rng.standard_normal((len(dates) + 2, n_sites)) @ root.T
+        return signal.lfilter([np.sqrt(1 - memory**2)], [1, -memory], noise, axis=0)
+
+    storms, delay = field(500, 0.5), np.minimum(km[:, 0] / 1000, 0.5)
+    drifting = ((1 - delay) * storms[1:] + delay * storms[:-1])[1:]
+    scores = 0.85 * drifting + 0.25 * field(2000, 0.97)[2:] + 0.4 * field(30, 0.0)[2:]
+    level = wet_level + seasons * np.cos(2 * np.pi * dates.day_of_year.to_numpy() / 365)
+    rain = 9 * np.maximum(scores - level[:, None], 0) ** 1.5 * np.exp(places[:, 2] / 2000)
+    names = [f"g{number}" for number in range(n_sites)]
+    sites = pd.DataFrame(places, names, ["lon", "lat", "elevation"])
+    return pd.DataFrame(rain.round(1), dates, names), sites
+
+
+def study_fits(records, n_years):
+    """Compare simulations with the records of their fits."""
+    rows = {}
+    for name, rain in records.items():
+        simulated = GLMRainfall().fit(rain).sample(n_years, random_state=0)
+        row = compare_network(rain, simulated)
+        rows[name] = dict(row) | {"misses": " ".join(misses(row))}
+    return pd.DataFrame.from_dict(rows, orient="index")
+
+
+def subsets():
+    """Return parts of the real networks: few gauges, few years, and unequal coverage."""
+    records = {}
+    for name, (rain, _) in networks().items():
+        patchy = rain.copy()
+        patchy.iloc[: len(rain) // 2, ::2] = patchy.iloc[-len(rain) // 3 :, 1::4] = np.nan
+        patchy = patchy.mask(np.random.default_rng(0).random(rain.shape) < 0.03)
+        parts = {"2 gauges": rain.iloc[:, :2], "4 gauges": rain.iloc[:, -4:]}
+        parts |= {"10 years": rain[-3652:], "patchy": patchy}
+        records |= {f"{name}, {label}": part for label, part in parts.items()}
+    return records
+
+
+def synthetic():
+    """Return networks of other sizes and climates."""
+    return {
+        "8 within 5 km": storm_network(8, 0.05, 30)[0],
+        "40 within 100 km": storm_network(40, 1, 30)[0],
+        "15 within 2,000 km": storm_network(15, 20, 30)[0],
+        "arid": storm_network(10, 2, 30, wet_level=1.5)[0],
+        "monsoon": storm_network(10, 2, 30, wet_level=1.2, seasons=1.6)[0],
+        "very wet": storm_network(10, 2, 30, wet_level=-0.5)[0],
+    }
+
+
+def study_held_out(n_years):
+    """Fit to alternate five-year blocks and compare with the others, as the mean of both ways."""
+    rows = {}
+    for name, (rain, _) in networks().items():
+        found = []
+        for parity in (0, 1):
+            held = np.tile((rain.index.year // 5 % 2 == parity)[:, None], rain.shape[1])
+            simulated = GLMRainfall().fit(rain.mask(held)).sample(n_years, random_state=0)
+            found.append(compare_network(rain.where(held), simulated))
+        rows[name] = pd.concat(found, axis=1).mean(axis=1)[list(LIMITS)]
+    return pd.DataFrame(rows).T
+
+
+def study_left_out(rain, sites, n_years):
+    """Leave each gauge out in turn, and compare its record with the rain at its place."""
+    rows = {}
+    for name in rain:
+        others, truth = rain.drop(columns=name), rain[name]
+        there = GLMRainfall().fit(others, sites=sites).at(sites.loc[[name]])
+        free = there.sample(n_years, random_state=0)[name]
+        mean, drawn = (there.impute(others, how, random_state=0)[name] for how in ("mean", "draw"))
+        climate = truth.groupby(truth.index.month).transform("mean")
+        rows[name] = {
+            "mean_miss": abs(free.mean() / truth.mean() - 1),
+            "wet_miss": abs(np.sign(free).mean() - np.sign(truth).mean()),
+            "drawn_mean": drawn.mean() / free.mean(),
+            "imputed_mean": mean.mean() / free.mean(),
+            "rmse": (((mean - truth) ** 2).mean() / ((climate - truth) ** 2).mean()) ** 0.5,
+            "correlation": others.corrwith(drawn).mean() - others.corrwith(truth).mean(),
+        }
+    return pd.DataFrame(rows).T
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    studies = {
+        "networks": lambda n: study_fits({k: rain for k, (rain, _) in networks().items()}, n),
+        "subsets": lambda n: study_fits(subsets(), n),
+        "synthetic": lambda n: study_fits(synthetic(), n),
+        "held_out": study_held_out,
+        "trentino_points": lambda n: study_left_out(*networks()["trentino"], n),
+        "campania_points": lambda n: study_left_out(*networks()["campania"], n),
+    }
+    parser.add_argument("studies", nargs="*", default=list(studies))
+    parser.add_argument("--years", type=int, default=1000)
+    args = parser.parse_args()
+    for name in args.studies:
+        print(f"\n{name}")
+        show(studies[name](args.years))
+
+
+if __name__ == "__main__":
+    main()

@@ -9,8 +9,8 @@ Generator         Statistic                                               Sized 
 GLMRainfall       Mean rain; each month's, within two standard errors     `amounts`
 GLMRainfall       Variance of annual totals, if it was too low, and the   `amounts`
                   sites' correlation between years
-GLMRainfall       Mean wettest day of a year, if it was too low, within   `amounts`
-                  one standard error
+GLMRainfall       Mean wettest day of a year, within one standard error   `amounts`
+                  below and two above
 GLMRainfall       Correlations between sites, of wet days and of amounts  `glm.matching`
 GLMRainfall       How often one is dry while another has heavy rain       `glm.matching`
 HMMRainfall       The first two rows, with months within one standard     `amounts`

@@ -112,7 +112,8 @@ class Totals:
         """Return by what share each site's rain above `heavy` must grow, as a column.
 
         The mean of a year's wettest day, relative to the mean rain, is brought up to one standard
-        error below the record's. That `recorded` rain has the shape (days, sites).
+        error below the record's, or down to two above it. The `recorded` rain has the shape
+        (days, sites).
         """
         firsts = self.year_firsts[1]
         days = np.add.reduceat(self.days, firsts, axis=1)
@@ -125,17 +126,17 @@ class Totals:
         n_years = np.count_nonzero(weights, axis=1)
         maxima = np.maximum.reduceat(np.nan_to_num(recorded), self.firsts[firsts]).T
         error = np.sqrt(mean((maxima - mean(maxima)[:, None]) ** 2) / np.maximum(n_years, 1))
-        wanted = (mean(maxima) - error) / (self.observed @ self.weights)
         wettest = np.maximum.reduceat(runs.wettest, firsts, axis=-1)
+        bounds = (mean(maxima) + np.outer([-1, 2], error)) / (self.observed @ self.weights)
         miss, gain = (
-            mean(peaks.mean(axis=0)) - wanted * (totals.mean(axis=0) @ self.weights)
+            mean(peaks.mean(axis=0)) - bounds * (totals.mean(axis=0) @ self.weights)
             for peaks, totals in (
                 (wettest, runs.rain),
                 (np.maximum(wettest - heavy, 0), runs.heavy),
             )
         )
-        stretch = -miss / np.where((gain > 0) & (n_years >= FEWEST_YEARS), gain, np.inf)
-        return stretch.clip(0, _MOST_STRETCH)[:, None]
+        least, most = -miss / np.where((gain > 0) & (n_years >= FEWEST_YEARS), gain, np.inf)
+        return (least.clip(0, _MOST_STRETCH) + most.clip(-_MOST_STRETCH, 0))[:, None]
 
     def missing_variance(self, runs: Array) -> tuple[Array, Array]:
         """Return the sd of each site's log yearly factor, and the factors' correlations.

@@ -64,7 +64,7 @@ class GLMRainfall(AmountFactorsMixin, BaseGenerator):
     calibrate : bool, default=True
         Whether factors on the simulated amounts supply what the daily model lacks: the record's
         mean, monthly means within two standard errors, and variance between years. Drizzle is
-        also raised to the least recorded amount, and a tail that is too short is stretched. None
+        also raised to the least recorded amount, and a tail of the wrong length is stretched. None
         of this is part of the likelihood.
     threshold : float, default=0.0
         A day is wet if it has more rain than this, in the record's unit. Other days are
@@ -98,7 +98,7 @@ class GLMRainfall(AmountFactorsMixin, BaseGenerator):
     yearly_sd_ : ndarray of shape (n_sites,)
         The standard deviation of the yearly factor's logarithm.
     tail_stretch_ : ndarray of shape (n_sites, 1)
-        The share by which rain beyond the wet days' 95% quantile is increased.
+        The share by which rain beyond the wet days' 95% quantile is increased, or decreased.
     field_correlations_ : ndarray of shape (4, 2, n_sites, n_sites)
         The correlations of the fields for occurrence and for amounts, in each season from
         December-February on.
