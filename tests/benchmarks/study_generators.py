@@ -71,6 +71,7 @@ def rain_statistics(rain):
         "monthly_sd": np.sqrt(months.var().mean()),
         "annual_max": rain.groupby(rain.index.year).max()[years.index].mean(),
         "longest_dry": longest_dry,
+        "longest_under_1mm": dry_spells(rain.mask(rain < 1, 0.0))[1],
     }, months
 
 
@@ -210,7 +211,9 @@ def main():
             show(study_temperature(GENERATORS[name](), paths, args.years))
         else:
             table, pooled = study_rain(GENERATORS[name](), paths, args.years)
+            spells = table["longest_under_1mm"].mean()
             show(table)
+            print(f"mean ratio of the longest spells under 1 mm {spells:.3f}")
             print(", ".join(f"pooled {kind} {share:.1%}" for kind, share in pooled.items()))
 
 

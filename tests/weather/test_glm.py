@@ -147,6 +147,7 @@ def test_the_thresholds_hold_at_every_station(shared):
     table, pooled = study.study_rain(GLMRainfall(), paths, n_years=3000, held_out=False)
     assert not "".join(table["misses"])
     assert table[["annual_sd", "monthly_sd"]].median().min() >= 0.9 and pooled["droughts"] <= 0.08
+    assert 0.97 <= table["longest_under_1mm"].mean() <= 1.05
 
 
 def test_a_short_tail_is_stretched():

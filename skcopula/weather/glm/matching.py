@@ -97,7 +97,7 @@ def _with_fields(
     tied = np.minimum(tied, most).clip(0, _MOST_TIED)
     share = tied[:, None, None]
     fields = np.stack([first, (whole - share * first) / (1 - share)], axis=1)
-    valid = [[nearest_correlation(field) for field in season] for season in fields]
+    valid = [[nearest_correlation(field, 1e-5) for field in season] for season in fields]
     return replace(network, fields=np.array(valid), ties=np.sqrt(tied))
 
 
