@@ -10,7 +10,10 @@ _RELATIVE_STEP = 1e-4
 
 
 def finite_differences(
-    function: Callable[..., Array], params: Sequence[Array], ranges: Sequence[Array]
+    function: Callable[..., Array],
+    params: Sequence[Array],
+    ranges: Sequence[Array],
+    value: Array | None = None,
 ) -> tuple[Array, Array]:
     """Return the gradient and Hessian of each element of a function, by central differences.
 
@@ -23,6 +26,8 @@ def finite_differences(
     ranges : sequence of k arrays
         How far each parameter can move before the function looks quite different. The steps are
         1e-4 of this.
+    value : ndarray, optional
+        The function at the point, if it is known already.
 
     Returns
     -------
@@ -31,7 +36,7 @@ def finite_differences(
     """
     # Adding and subtracting the value makes the step one that floating point can take exactly.
     steps = [(at + _RELATIVE_STEP * room) - at for at, room in zip(params, ranges, strict=True)]
-    centre = function(*params)
+    centre = function(*params) if value is None else value
 
     def differences(*moved: int) -> tuple[Array, Array]:
         up, down = (

@@ -30,7 +30,7 @@ class Tweedie(Distribution):
     parameters = (
         POSITIVE_MEAN,
         Parameter("phi", 0.0, np.inf, Log(), role="spread"),
-        Parameter("power", *_POWERS, Logit(*_POWERS)),
+        Parameter("power", *_POWERS, Logit(*_POWERS), edge_prior=0.1),
     )
     support = POSITIVE
     has_mass = True

@@ -85,10 +85,7 @@ class CopulaStage:
     def _fit(self, dependence: Dependence, designs: Sequence[Design], start: Array) -> PenalizedFit:
         def likelihood(eta: Array, rows: Rows) -> tuple[Array, Array, Array]:
             observations = observe(self.bounds, rows)
-            derivatives = dependence.differentiate(
-                lambda *moved: dependence.loglik(observations, moved), eta
-            )
-            return dependence.loglik(observations, eta), *derivatives
+            return dependence.expand(lambda *moved: dependence.loglik(observations, moved), eta)
 
         return fit_penalized(
             likelihood,

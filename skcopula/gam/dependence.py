@@ -12,7 +12,6 @@ from sklearn.exceptions import ConvergenceWarning
 from skcopula._interface.types import Array
 from skcopula._numerics.differences import finite_differences
 from skcopula._numerics.parameters import Identity, Log
-from skcopula.distributions.derivatives import Derivatives
 from skcopula.families import Copula, Family, Observations, Probability, interval_loglik
 from skcopula.gam.response import Bounds
 from skcopula.gam.row_model import Predictors
@@ -83,14 +82,16 @@ class Dependence:
         """Return each row's log-likelihood under the copula."""
         return self.evaluate(lambda copula: interval_loglik(copula, observations), eta)
 
-    def differentiate(
+    def expand(
         self, function: Callable[..., Array], eta: Array, *others: Array
-    ) -> Derivatives:
-        """Differentiate ``function(*eta, *others)``, whose further arguments are logits."""
-        point = [*eta, *others]
-        if self.changes_sign:
-            point[0] = np.copysign(np.maximum(np.abs(eta[0]), _KINK), eta[0])
-        return finite_differences(function, point, [np.array(3.0)] * len(point))
+    ) -> tuple[Array, Array, Array]:
+        """Return ``function(*eta, *others)`` and its derivatives; the others are like logits."""
+        point, ranges = [*eta, *others], [np.array(3.0)] * (len(eta) + len(others))
+        value = function(*point)
+        if not self.changes_sign:
+            return value, *finite_differences(function, point, ranges, value)
+        point[0] = np.copysign(np.maximum(np.abs(eta[0]), _KINK), eta[0])
+        return value, *finite_differences(function, point, ranges)
 
     def tau(self, eta: Array) -> Array:
         """Return each row's Kendall's tau."""

@@ -91,16 +91,15 @@ class JointLikelihood:
         responses, own = [response.take(rows) for response in self.responses], self.own
         places = [r.place(eta[span]) for r, span in zip(responses, self.margins, strict=True)]
         copula_loglik, arguments = self._in_places(responses, places)
-        loglik = copula_loglik(*eta[own], *places[0], *places[1])
-        outer, outer_bend = self.dependence.differentiate(
+        loglik, outer, outer_bend = self.dependence.expand(
             copula_loglik, eta[own], *places[0], *places[1]
         )
         # How fast each predictor moves each of the copula's arguments.
         rates = np.zeros((len(eta), *outer.shape))
         rates[own, own] = np.eye(own.stop)[:, :, None]
         hessian = np.zeros((len(eta), *eta.shape))
-        for response, span, at in zip(responses, self.margins, arguments, strict=True):
-            rates[span, at], bends = response.place_derivatives(eta[span])
+        for j, (span, at) in enumerate(zip(self.margins, arguments, strict=True)):
+            rates[span, at], bends = responses[j].place_derivatives(eta[span], places[j])
             hessian[span, span] = np.einsum("jkan,an->jkn", bends, outer[at])
         hessian += np.einsum("jbn,kbn->jkn", np.einsum("jan,abn->jbn", rates, outer_bend), rates)
         return loglik, np.einsum("kan,an->kn", rates, outer), hessian

@@ -4,6 +4,7 @@ Probabilities travel as logits, which keep full precision in both tails.
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -109,16 +110,16 @@ class Response:
         The first is the logit of p, or the middle of an inner span's logits. The second is the log
         of their distance, so that no small change can make the ends cross.
         """
-        before = np.nextafter(self.y, -np.inf) if self.model.distribution.has_mass else self.y
-        end = self.model.logit(np.where(self.at_top, before, self.y), eta)
+        end = self.model.logit(self._threshold, eta)
         if not self.inner.any():
             return end[None]
-        width = np.where(self.inner, end - self.model.logit(before, eta), 0.0)
+        width = np.where(self.inner, end - self.model.logit(self._before, eta), 0.0)
         return np.array([end - width / 2, np.log(np.maximum(width, _NARROWEST))])
 
-    def place_derivatives(self, eta: Array) -> Derivatives:
-        """Return the gradient and Hessian of `place` in the predictors."""
-        return finite_differences(lambda *at: self.place(at), list(eta), self.model.scales(eta))
+    def place_derivatives(self, eta: Array, place: Array) -> Derivatives:
+        """Return the gradient and Hessian of `place` in the predictors, given its value."""
+        scales = self.model.scales(eta)
+        return finite_differences(lambda *at: self.place(at), list(eta), scales, place)
 
     def place_slopes(self, eta: Array) -> tuple[Array, Array]:
         """Return `place`, and its rough gradient in the predictors."""
@@ -137,6 +138,15 @@ class Response:
         lower, upper = self.ends(self.place(eta))
         gaps = 0 * eta.sum(axis=0) + self.model.gaps
         return lower + gaps, upper + gaps
+
+    @cached_property
+    def _before(self) -> Array:
+        return np.nextafter(self.y, -np.inf)
+
+    @cached_property
+    def _threshold(self) -> Array:
+        """The value whose distribution function is p, or the upper end of an inner span."""
+        return np.where(self.at_top, self._before, self.y) if self.at_top.any() else self.y
 
     def _log_survival(self, *eta: Array) -> Array:
         with np.errstate(divide="ignore"):

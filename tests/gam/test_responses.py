@@ -6,6 +6,7 @@ import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special, stats
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import cross_val_score
 from statsmodels.miscmodels.ordinal_model import OrderedModel
@@ -114,6 +115,11 @@ def test_tweedie_equals_statsmodels_at_the_power_that_it_finds():
     assert_allclose(model.predict(X), peer.fittedvalues, rtol=1e-5)
     expected = family.loglike_obs(y.to_numpy(), model.predict(X), scale=params["phi"])
     assert_allclose(model.score_samples(X, y), expected, rtol=1e-8)
+
+
+def test_tweedie_of_counts_warns():
+    with pytest.warns(ConvergenceWarning, match="power of 'y' is on its bound"):
+        margin("tweedie").fit(*alone("poisson"))
 
 
 @pytest.mark.parametrize("name", SETTINGS)
