@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from skcopula._interface.types import Data
+from skcopula._record.cubes import Cube
 from skcopula._record.table import as_frame
 
 
@@ -18,14 +19,16 @@ def split_stations(
         return _grid_cells(data, columns, dates)
     if dates is not None:
         raise ValueError("dates is only for a grid. A table has them in its index or in a column.")
+    if isinstance(data, Cube):
+        return data.cells()
     names = by if isinstance(by, list) else [by]
     if isinstance(data, Mapping):
         labels = pd.Index(list(data))
         return _named(labels, names), iter(data.values())
     if not hasattr(data, "columns") and not isinstance(data, pd.Series):
         raise ValueError(
-            "data must be a long table, a mapping of stations to records, or an array of shape "
-            f"(time, ..., variable); got {type(data).__name__}."
+            "data must be a long table, a mapping of stations to records, xarray data, a NetCDF "
+            f"file, or an array of shape (time, ..., variable); got {type(data).__name__}."
         )
     return _table_groups(data if isinstance(data, pd.DataFrame) else as_frame(data), names)
 

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_array, validate_data
 from skcopula._interface.types import Array, Data
 from skcopula._record.calendar import UNDATED, Calendar, Times
 from skcopula._record.codes import reject_codes
+from skcopula._record.cubes import from_xarray, is_xarray
 from skcopula._record.dates import HOW_TO_SET_DATES, holds_dates, parse_dates
 from skcopula._record.dtypes import arranged, as_codes, read_dtype, with_dtype
 from skcopula._record.noise import without_noise
@@ -224,6 +225,7 @@ def _with_plain_gaps(table: Table) -> Table:
 
 def as_frame(X: Data) -> pd.DataFrame:
     """Return any table as a pandas frame, with a column of dates moved to the index."""
+    X = from_xarray(X)
     if _is_polars(X):
         columns = X.get_columns() if hasattr(X, "columns") else [X]
         frame = pd.DataFrame({column.name: _from_polars(column) for column in columns})
@@ -243,8 +245,8 @@ def as_frame(X: Data) -> pd.DataFrame:
 
 
 def is_frame(X: Data) -> bool:
-    """Tell whether data is a pandas or polars table or column, rather than an array."""
-    return isinstance(X, pd.DataFrame | pd.Series) or _is_polars(X)
+    """Tell whether data is a pandas, polars or xarray table or column, rather than an array."""
+    return isinstance(X, pd.DataFrame | pd.Series) or _is_polars(X) or is_xarray(X)
 
 
 def _is_polars(X: Data) -> bool:

@@ -22,19 +22,21 @@ def find_line(lines: Sequence[str], pattern: str) -> int | None:
     return next((position for position in top if start.match(lines[position])), None)
 
 
-def split_cells(lines: Sequence[str], header_pattern: str, separator: str = ",") -> pd.DataFrame:
+def split_cells(
+    lines: Sequence[str], header_pattern: str, separator: str = ",", first_line: int = 1
+) -> pd.DataFrame:
     """Cut the header and the lines below it into cells, under names in upper case."""
     start = find_line(lines, header_pattern)
     if start is None:
         raise ValueError("the row of column names is missing. Download the file again.")
     header, *rows = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
-    numbered = enumerate(rows, start + 2)
+    numbered = enumerate(rows, start + first_line + 1)
     kept = {line: row for line, row in numbered if row != header and any(map(str.strip, row))}
     for line, row in kept.items():
         if len(row) != len(header):
             raise ValueError(
                 f"line {line} has {len(row)} cells where the header has {len(header)}: "
-                f"{lines[line - 1][:80]!r}. Was the file cut short or edited?"
+                f"{lines[line - first_line][:80]!r}. Was the file cut short or edited?"
             )
     if not kept:
         raise ValueError("it has no rows of data.")
@@ -111,6 +113,32 @@ def choose_station(
         f"it holds {problem}. Its stations are {listed}. "
         f"Choose one, as in station={next(iter(known))!r}."
     )
+
+
+def choose_point(
+    cells: pd.DataFrame, lat: pd.Series, lon: pd.Series, station: str | None
+) -> pd.DataFrame:
+    """Keep the rows of the point named "latitude,longitude", however its numbers are written."""
+    ids = (lat.round(4) + 0).astype(str) + "," + (lon.round(4) + 0).astype(str)
+    if point := read_point(station):
+        station = ",".join(str(round(degrees, 4) + 0) for degrees in point)
+    return choose_station(cells, ids, station)
+
+
+def read_point(station: str | None) -> tuple[float, float] | None:
+    """Return the numbers of a station that is written "latitude,longitude"."""
+    number = r"\s*([-+]?\d+\.?\d*(?:e[-+]?\d+)?)\s*"
+    match = re.fullmatch(rf"\(?{number},{number}\)?", station or "")
+    return (float(match[1]), float(match[2])) if match else None
+
+
+def require_station(own: str | None, station: str | None, name: str | None = None) -> None:
+    """Raise an error if a station was asked for, and a file of one is not known to hold it."""
+    if station is not None:
+        if own is None:
+            raise ValueError("it holds one station, and does not say which. Leave out station=.")
+        ids = pd.Series([own])
+        choose_station(ids, ids, station, pd.Series([name or own]))
 
 
 def _plain(station: str) -> str:

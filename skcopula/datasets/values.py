@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from skcopula._record.units import COLDEST, HOTTEST
+
 
 def from_standard(values: pd.Series, variable: str) -> pd.Series:
     """Convert inches to mm, or °F to °C."""
@@ -25,5 +27,5 @@ def drop_accumulated(values: pd.Series, n_days: pd.Series) -> pd.Series:
 def drop_impossible(record: pd.DataFrame) -> pd.DataFrame:
     """Blank what no weather gives, which includes the missing codes -99.9, -999 and -9999."""
     rain = record.columns == "prcp"
-    lowest, highest = np.where(rain, 0, -95), np.where(rain, np.inf, 65)
+    lowest, highest = np.where(rain, 0, COLDEST), np.where(rain, np.inf, HOTTEST)
     return record.where((record >= lowest) & (record <= highest))

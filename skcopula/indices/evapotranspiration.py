@@ -9,10 +9,10 @@ import pandas as pd
 
 from skcopula._interface.types import Array, Data
 from skcopula._record.calendar import Calendar, Times
+from skcopula._record.sun import top_of_atmosphere
 from skcopula._record.years import DAY
 from skcopula.indices.days import read_columns
 
-_SOLAR_CONSTANT = 0.0820 * 24 * 60  # MJ per m² and day
 _MM_PER_MJ = 0.408  # of water evaporated from a square metre
 _HOTTEST = 60  # °C
 
@@ -94,12 +94,7 @@ def require_celsius(tmax: Array, name: Any) -> None:
 
 def sunshine(times: Times, latitude: Array) -> Array:
     """Return the radiation at the top of the atmosphere in mm a day, as (..., time)."""
-    turn = 2 * np.pi * (times.calendar.phases + 0.5 / 365)
-    latitude, declination = np.radians(latitude)[..., None], 0.409 * np.sin(turn - 1.39)
-    sines, cosines = np.sin(latitude) * np.sin(declination), np.cos(latitude) * np.cos(declination)
-    sunset = np.arccos(np.clip(-sines / cosines, -1, 1))
-    energy = _SOLAR_CONSTANT / np.pi * (1 + 0.033 * np.cos(turn))
-    return (_MM_PER_MJ * energy * (sunset * sines + cosines * np.sin(sunset)))[..., times.season]
+    return _MM_PER_MJ * top_of_atmosphere(times, latitude)
 
 
 def evapotranspiration(tmin: Array, tmax: Array, radiation: Array) -> Array:

@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skcopula._interface.types import Array, Data
 from skcopula._record.calendar import Times
+from skcopula._record.cubes import from_xarray
 from skcopula._record.daily import reject_negative_rain, require_days
 from skcopula._record.table import Table, read_table, read_weights, require_variation
 from skcopula._record.timeline import Timeline, timeline
@@ -27,6 +28,7 @@ from skcopula.weather.seasons import driest_day
 from skcopula.weather.sites import (
     Sites,
     has_two_levels,
+    own_sites,
     sites_of_columns,
 )
 from skcopula.weather.span import Record
@@ -63,6 +65,7 @@ class RecordReader(Saveable):
     ) -> Record:
         """Return the checked record, and note its layout and its covariates."""
         who = type(self).__name__
+        data, sites = from_xarray(data), own_sites(data) if sites is None else sites
         if isinstance(covariates, str):
             covariates = [covariates]
         if are_names(covariates):

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from skcopula._interface.types import Array, Data
+from skcopula._record.cubes import is_xarray, places_of
 from skcopula._record.table import as_frame, is_frame
 from skcopula.persistence import Saveable
 
@@ -188,6 +189,16 @@ def sites_of_columns(table: Any, labels: list[Any], may_be_variables: bool) -> S
     return read_sites(frame, labels)
 
 
+def own_sites(record: Data) -> pd.DataFrame | None:
+    """Return the sites of xarray data that has several, each at a known place of its own."""
+    places = places_of(record) if is_xarray(record) else None
+    if places is None or len(places) < 2 or places[["lon", "lat"]].isna().any(axis=None):
+        return None
+    if "elevation" in places and places["elevation"].hasnans:
+        places = places.drop(columns="elevation")
+    return None if places.duplicated(["lon", "lat"]).any() else places
+
+
 def has_two_levels(labels: Sequence[Any]) -> bool:
     """Tell whether columns are labelled (variable, site)."""
     return all(isinstance(label, tuple) and len(label) == 2 for label in labels)
@@ -236,6 +247,10 @@ def _as_table(table: Any) -> pd.DataFrame:
         return table.to_frame()
     if isinstance(table, pd.Series):  # one row of a table
         return table.to_frame().T
+    if is_xarray(table):
+        if (places := places_of(table)) is None:
+            raise ValueError("The dataset of sites needs the coordinates 'lon' and 'lat'.")
+        return places.dropna()
     if is_frame(table):
         return table if isinstance(table, pd.DataFrame) else as_frame(table)
     if isinstance(table, Mapping):

@@ -1,5 +1,15 @@
 """Small files with made-up values, written to each publisher's description of its format."""
 
+import pandas as pd
+from numpy.testing import assert_allclose
+
+
+def check(record, start, step="D", **columns):
+    assert list(record) == list(columns)
+    assert list(record.index) == list(pd.date_range(start, periods=len(record), freq=step))
+    for name, values in columns.items():
+        assert_allclose(record[name], values, atol=1e-12)
+
 
 def dly(element, days, month="200102", station="USC00000001"):
     """A line of GHCN-Daily from (value, flags) pairs or plain values."""
@@ -16,6 +26,18 @@ GHCN = (
     + dly("WT01", [1])
     + dly("TAVG", [(59, "H S")])
 )
+
+GHCN_CSV = """\
+USC00000001,20010201,TMAX,100,,,7,0700
+USC00000001,20010201,PRCP,25,,,7,0700
+USC00000001,20010202,PRCP,0,T,,7,0700
+USC00000001,20010202,TMAX,555,,X,7,
+USC00000001,20010203,PRCP,0,,,7,0700
+USC00000001,20010204,MDPR,300,,,7,0700
+USC00000001,20010204,DAPR,2,,,7,0700
+USC00000001,20010205,TMAX,-15,,,7,0700
+USC00000001,20010205,WT01,1,,,7,
+"""
 
 CDO_CURRENT = """\
 "STATION","NAME","DATE","PRCP","PRCP_ATTRIBUTES","SNOW","TMAX","TMAX_ATTRIBUTES"
@@ -98,6 +120,7 @@ YEAR,DOY,T2M,T2M_MAX,PRECTOTCORR
 
 ALL = {
     "ghcn": GHCN,
+    "ghcn_csv": GHCN_CSV,
     "cdo_current": CDO_CURRENT,
     "cdo_old": CDO_OLD,
     "met_office": MET_OFFICE,

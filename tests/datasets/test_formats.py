@@ -1,28 +1,17 @@
+import csv
+import io
+from functools import partial
+
 import pandas as pd
 import pytest
 from numpy import nan
 from numpy.testing import assert_allclose
 
-from skcopula.datasets import UnknownFormatError, load_fort_collins, read_station
+from skcopula.datasets import UnknownFormatError, load_fort_collins
 from tests.datasets import samples
-from tests.datasets.samples import dly
+from tests.datasets.samples import check, dly
 
-
-@pytest.fixture
-def read(tmp_path):
-    def read(text, encoding="utf-8", **options):
-        path = tmp_path / "station.txt"
-        path.write_bytes(text.encode(encoding))
-        return read_station(path, **options)
-
-    return read
-
-
-def check(record, start, step="D", **columns):
-    assert list(record) == list(columns)
-    assert list(record.index) == list(pd.date_range(start, periods=len(record), freq=step))
-    for name, values in columns.items():
-        assert_allclose(record[name], values, atol=1e-12)
+UNITS = {"cdo_current": "standard"}
 
 
 def test_fort_collins_is_a_whole_century():
@@ -59,7 +48,10 @@ def test_ghcn_absent_months_are_gaps(read):
 def test_cdo_current(read):
     record = read(samples.CDO_CURRENT, units="standard")
     check(record, "2001-02-01", prcp=[12.7, 0, nan, nan, 0], tmax=[10, -20, nan, nan, nan])
-    assert read(samples.CDO_CURRENT, units="metric").iloc[0].tolist() == [0.5, 50]
+    metric = '"STATION","NAME","DATE","PRCP","TMAX"\n"USC00000001","A","2001-02-01","0.5","5.0"'
+    assert read(metric, units="metric").iloc[0].tolist() == [0.5, 5]
+    with pytest.raises(ValueError, match="units='metric'"):
+        read(metric, units="standard")
     with pytest.raises(ValueError, match=r"units='standard'.*units='metric'"):
         read(samples.CDO_CURRENT)
 
@@ -123,7 +115,7 @@ def test_met_office_marks_and_notes(read):
 
 
 def test_ecad_quality_codes_and_changing_sources(read):
-    check(read(samples.ECAD, encoding="latin-1"), "2001-02-01", tmin=[-3.4, nan, nan, 0.6])
+    check(read(samples.ECAD, "latin-1"), "2001-02-01", tmin=[-3.4, nan, nan, 0.6])
     without_station = samples.ECAD.replace("STAID, ", "").replace("    7,", "").replace("TN", "TG")
     check(read(without_station), "2001-02-01", tavg=[-3.4, nan, nan, 0.6])
 
@@ -193,16 +185,16 @@ def test_power_region_asks_for_a_cell(read):
     ],
 )
 def test_a_file_of_several_stations_asks_which(read, name, first, second, choice):
-    text = samples.ALL[name]
+    text, read = samples.ALL[name], partial(read, units=UNITS.get(name))
     rows = [line for line in text.splitlines(keepends=True) if first in line]
     both = text + "".join(rows[:-1]).replace(first, second).replace("2001", "2002")
     with pytest.raises(ValueError, match=r"2 stations.*station="):
-        read(both, units="metric")
+        read(both)
     with pytest.raises(ValueError, match="no station 'elsewhere'"):
-        read(both, units="metric", station="elsewhere")
-    chosen = read(both, units="metric", station=choice)
+        read(both, station="elsewhere")
+    chosen = read(both, station=choice)
     assert set(chosen.index.year) == {2002}
-    assert_allclose(chosen.iloc[0], read(text, units="metric").iloc[0])
+    assert_allclose(chosen.iloc[0], read(text).iloc[0])
 
 
 @pytest.mark.parametrize("name", samples.ALL)
@@ -218,8 +210,8 @@ def test_a_file_of_several_stations_asks_which(read, name, first, second, choice
     ids=["crlf", "cr", "byte-order mark", "blank lines", "trimmed"],
 )
 def test_line_ends_marks_and_blank_lines_change_nothing(read, name, change):
-    text = samples.ALL[name]
-    pd.testing.assert_frame_equal(read(change(text), units="metric"), read(text, units="metric"))
+    text, units = samples.ALL[name], UNITS.get(name)
+    pd.testing.assert_frame_equal(read(change(text), units=units), read(text, units=units))
 
 
 def test_order_and_repeated_rows_change_nothing(read):
@@ -257,11 +249,85 @@ def test_a_damaged_or_unsuitable_file_is_refused_with_the_cause(read, text, mess
 
 
 @pytest.mark.parametrize(
-    "text", ["", "date,prcp\n2001-02-01,3\n", "STATION,DATE,PRCP\nSTATION0001,2001-02-01,3\n"]
+    "text", ["", "date,prcp\n", "loss,cost\n10,3806\n", "<html>Not found</html>"]
 )
 def test_an_unknown_file_lists_the_formats_and_the_way_out(read, text):
-    with pytest.raises(UnknownFormatError, match=r"(?s)GHCN.*POWER.*pandas\.read_csv\("):
+    with pytest.raises(UnknownFormatError, match=r"GHCN.*POWER.*columns="):
         read(text)
+
+
+def test_ghcn_by_station(read):
+    expected = {"prcp": [2.5, 0, nan, nan, nan], "tmax": [10, nan, nan, nan, -1.5]}
+    check(read(samples.GHCN_CSV), "2001-02-01", **expected)
+    header = "ID,DATE,ELEMENT,DATA_VALUE,M_FLAG,Q_FLAG,S_FLAG,OBS_TIME\n"
+    check(read(header + samples.GHCN_CSV), "2001-02-01", **expected)
+    with pytest.raises(ValueError, match="2 stations"):
+        read(samples.GHCN_CSV + "USC00000002,20010201,PRCP,25,,,7,0700")
+
+
+@pytest.mark.parametrize(
+    "name", ["ghcn_csv", "cdo_current", "cdo_old", "ecad", "dwd", "bom", "power"]
+)
+@pytest.mark.parametrize("sep", [";", "\t", ","])
+def test_a_publishers_file_keeps_its_units_when_a_spreadsheet_saves_it(read, name, sep):
+    text, units = samples.ALL[name], UNITS.get(name)
+    rows = csv.reader(text.splitlines(), delimiter=";" if name == "dwd" else ",")
+    saved = io.StringIO()
+    csv.writer(saved, delimiter=sep).writerows([cell.strip() for cell in row] for row in rows)
+    pd.testing.assert_frame_equal(read(saved.getvalue(), units=units), read(text, units=units))
+
+
+def test_cdo_tenths_that_pandas_saved_again(read):
+    text = "STATION,DATE,LATITUDE,LONGITUDE,ELEVATION,NAME,PRCP\n"
+    text += "USC00000001,2001-02-01,1,2,3,A,25.0"
+    check(read(text), "2001-02-01", prcp=[2.5])
+    with pytest.raises(ValueError, match="tenths"):
+        read(text, units="standard")
+    text = "STATION,NAME,DATE,PRCP\nUSC00000001,A,2001-02-01,25.0"
+    with pytest.raises(ValueError, match="units='tenths'"):
+        read(text)
+    check(read(text, units="tenths"), "2001-02-01", prcp=[2.5])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"STATION","DATE","TMAX"\n"USC00000001","2001-02-01","41"',
+        "STATION,DATE,TMAX\nUSC00000001,2001-07-01,91",
+        "STATION,NAME,DATE,PRCP\nUSC00000001,A,2001-02-01,0.25",
+    ],
+)
+def test_cdo_inches_and_fahrenheit_are_not_taken_as_metric(read, text):
+    with pytest.raises(ValueError, match="units='standard'"):
+        read(text, units="metric")
+
+
+def test_cdo_station_with_only_a_mean_and_dates_from_a_spreadsheet(read):
+    text = "STATION,NAME,DATE,TAVG,TMAX\n"
+    text += "SG000000001,A,2/13/2001,27.1,\nSG000000002,B,2/13/2001,2.5,3"
+    check(read(text, "utf-16", units="metric", station="A"), "2001-02-13", tavg=[27.1])
+
+
+@pytest.mark.parametrize(
+    ("text", "right"),
+    [
+        ("Station MILLBECK (STAID: 7).\nSOUID,DATE,RR,Q_RR\n1,20010201,25,0", 7),
+        (samples.MET_OFFICE, "millbeck"),
+        (samples.POWER.replace("Dates", "Latitude  0.5   Longitude 30 \nDates"), "0.50,30"),
+        (samples.POWER.replace("YEAR", "LAT,LON,YEAR").replace("2000,", "-1e-13,3,2000,"), "0,3"),
+    ],
+)
+def test_another_station_than_the_files_own_is_refused(read, text, right):
+    pd.testing.assert_frame_equal(read(text, station=right), read(text))
+    with pytest.raises(ValueError, match="no station"):
+        read(text, station=999)
+
+
+def test_dwd_old_months_and_years(read):
+    text = "STATIONS_ID;MESS_DATUM_BEGINN;MESS_DATUM_ENDE;NIEDERSCHLAGSHOEHE;eor\n"
+    check(read(text + "6;20010101;20010131;40.0;eor"), "2001-01-01", prcp=[40])
+    with pytest.raises(ValueError, match="yearly"):
+        read(text + "6;20010101;20011231;40.0;eor")
 
 
 def test_tenths_are_not_mistaken_for_a_plain_table_after_editing(read):

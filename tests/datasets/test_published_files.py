@@ -73,6 +73,38 @@ def test_los_angeles_equals_the_converted_record(shared):
     assert_allclose(record.loc[converted.index], converted)
 
 
+@pytest.mark.parametrize(
+    ("name", "options", "expected"),
+    [
+        ("ncei_access_resaved.csv", {}, {"prcp": [2.5, np.nan, 0, 13]}),
+        ("ncei_service_fahrenheit.csv", {"units": "metric"}, "units='standard'"),
+        ("cdo_rain_only_inches.csv", {"units": "metric"}, "units='standard'"),
+        (
+            "cdo_tavg_only_station.csv",
+            {"units": "metric", "station": "SG000000001"},
+            {"tavg": [27.1, 26.4]},
+        ),
+        ("ecad_no_staid.txt", {"station": 999}, "station='7'"),
+        ("dwd_old_monthly.txt", {}, {"prcp": [40, 30], "tmax": [3, 5]}),
+        ("ghcn_by_station.csv", {}, {"prcp": [2.5, 0], "tmax": [10, np.nan]}),
+        ("power_region_equator.csv", {"station": "0,30"}, {"tmax": [26, np.nan]}),
+    ],
+)
+def test_files_that_are_easily_misread(shared, name, options, expected):
+    path = shared / "data/format_cases" / name
+    if isinstance(expected, str):
+        with pytest.raises(ValueError, match=expected):
+            read_station(path, **options)
+    else:
+        assert_allclose(read_station(path, **options)[list(expected)].T, list(expected.values()))
+
+
+def test_plain_records_equal_what_pandas_reads(shared):
+    for path in sorted((shared / "data/daily").glob("*.csv")):
+        record, expected = read_station(path), read_dated(path)
+        assert_allclose(record.loc[expected.index, expected.columns], expected, err_msg=path.name)
+
+
 def test_missing_months_at_braemar_are_not_zeros(shared):
     record = read_station(shared / "data/formats/braemardata.txt")
     assert (

@@ -35,6 +35,9 @@ def load(tmp_path, monkeypatch):
         "\ufeff\r\n" + PLAIN.replace("\n", "\r\n\r\n") + ",,\r\n",
         'Note, TMAX ,PRCP,Date\n"cold, dry",-4,NA,2001/2/2\né,10,1.5,2001/2/1\n'.encode("cp1252"),
         PLAIN.replace("date", ""),
+        "Rain at the mill\n\n" + PLAIN.replace(",", ";").replace(".", ","),
+        PLAIN.replace(",", "\t").encode("utf-16"),
+        PLAIN.replace(",,", ",-99.9,").replace("date", "day"),
         PLAIN.replace("-02-", "02"),
         PLAIN.replace("01,", "01 00:00:00+01:00,").replace("02,", "02 00:00:00+02:00,"),
     ],
@@ -50,28 +53,22 @@ def test_units_and_stations_reach_the_readers(load):
     assert_allclose(load(PLAIN, "--units", "standard").iloc[0], [-110 / 9, 38.1])
     options = ["--units", "standard", "--station", "USC00000001"]
     assert_allclose(load(samples.CDO_CURRENT, *options).iloc[0], [10, 12.7])
+    text = PLAIN.replace("2001-02-01", "01/02/2001").replace("2001-02-02", "02/02/2001")
+    options = ["--read", "dayfirst=True", "--read", "columns={'gauge': 'prcp'}"]
+    assert load(text.replace("prcp", "gauge"), *options).index[0] == pd.Timestamp("2001-02-01")
 
 
 @pytest.mark.parametrize(
     ("text", "reason"),
     [
-        (PLAIN.replace(",", ";").replace(".", ","), "semicolons"),
-        (PLAIN.replace(",", "\t"), "tabs"),
-        (PLAIN.replace("1.5", "1,5"), "line 2.*Decimal commas"),
-        (PLAIN.replace("1.5", '"1,500"'), "line 2, has a decimal comma"),
-        (PLAIN.replace("2001-02-01", "01/02/2001"), "Day-first"),
-        (PLAIN.replace("2001-02-01", "01-02-01"), "Day-first"),
-        (PLAIN.replace("2001-02-01", "01022001"), "YYYY-MM-DD"),
-        (PLAIN.replace("2001-02-01", "2001-02-30"), "not a day"),
-        (PLAIN.replace("2001-02-02", "2001-02-01"), "line 3, comes twice"),
-        ("Rain at the mill\n\n" + PLAIN, "line 3, below a title row"),
-        (",Rain at the mill,\n" + PLAIN, "line 2, below a title row"),
-        (PLAIN.replace("tmax", "tmin"), "'tmax'.*date, prcp, tmin"),
-        (PLAIN.replace("date", "day"), "no 'date' column"),
-        (PLAIN.replace("1.5", "T"), "trace"),
-        (PLAIN.replace("1.5", "-99.9"), "missing value"),
+        (PLAIN.replace("1.5", "1,5"), "line 2.*decimal commas"),
+        (PLAIN.replace("1.5", '"1,500"'), 'line 2.*--read "decimal='),
+        (PLAIN.replace("2001-02-0", "1/2/200"), '--read "dayfirst=True"'),
+        (PLAIN.replace("2001-02-01", "01/02/2001"), "line 3.*not a date"),
+        (PLAIN.replace("2001-02-01", "2001-02-30"), "line 2.*not a date"),
+        (PLAIN.replace("2001-02-02", "2001-02-01"), "comes twice"),
+        (PLAIN.replace("tmax", "tmin"), "needs tmax.*prcp, tmin"),
         (PLAIN.replace(",10", ",85"), "--units standard"),
-        (PLAIN.encode("utf-16"), "UTF-8"),
         ("", "no rows"),
         (None, "Cannot open"),
         (samples.CDO_CURRENT, "--units standard.*--units metric"),

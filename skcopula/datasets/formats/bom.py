@@ -14,6 +14,7 @@ from skcopula.datasets.cells import (
     to_numbers,
     to_periods,
 )
+from skcopula.datasets.options import Options
 from skcopula.datasets.values import drop_accumulated
 
 NAME = "Bureau of Meteorology CSV"
@@ -37,13 +38,13 @@ def recognises(lines: Sequence[str]) -> bool:
     return find_line(lines, _HEADER) is not None
 
 
-def read(lines: Sequence[str], units: str | None, station: str | None) -> pd.DataFrame:
+def read(lines: Sequence[str], options: Options) -> pd.DataFrame:
     """Read the values, without the days of readings that span several."""
     cells = split_cells(lines, _HEADER)
     cells.columns = cells.columns.str.replace(r"^BUREAU OF METEOROLOGY | *\(.*", "", regex=True)
     if "JAN" in cells:
         raise ValueError("it has a row for each year. Read the Data1.csv that came with it.")
-    cells = choose_station(cells, column(cells, "STATION NUMBER"), station)
+    cells = choose_station(cells, column(cells, "STATION NUMBER"), options.station)
     if "DAY" in cells:
         dates = to_periods(join_date(cells, "YEAR", "MONTH", "DAY"), "%Y-%m-%d")
     else:

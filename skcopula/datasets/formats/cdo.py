@@ -5,7 +5,7 @@ for each flag. The current one has ISO dates and ``PRCP_ATTRIBUTES``. Neither st
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
@@ -16,9 +16,10 @@ from skcopula.datasets.cells import (
     find_variables,
     split_cells,
     to_numbers,
-    to_periods,
 )
 from skcopula.datasets.formats import ghcn
+from skcopula.datasets.options import Options
+from skcopula.datasets.plain.dates import read_dates
 from skcopula.datasets.values import from_standard
 
 NAME = "NOAA Climate Data Online CSV"
@@ -26,6 +27,8 @@ NAME = "NOAA Climate Data Online CSV"
 _CELL = r'(.*,[\s"]*)?{}[\s"]*(,|$)'
 _HEADER = _CELL.format("STATION")
 _STATION_ID = r"(?-i:[A-Z]{2}[01CEMNPRSW](?=[\w-]*\d)[\w-]{8})"  # country, network and number
+_BULK_COLUMNS = ["STATION", "DATE", "LATITUDE", "LONGITUDE", "ELEVATION", "NAME"]
+_MANY_WET_DAYS = 20  # so many amounts in mm or inches are never all whole numbers
 _ALL_NINES = [9999, 999.9, 99.99]
 
 
@@ -39,21 +42,27 @@ def recognises(lines: Sequence[str]) -> bool:
     return find_line(lines, _CELL.format(prefix + _STATION_ID)) is not None
 
 
-def read(lines: Sequence[str], units: str | None, station: str | None) -> pd.DataFrame:
+def read(lines: Sequence[str], options: Options) -> pd.DataFrame:
     """Read one station's values, in the units that the user gives or the layout proves."""
     cells = split_cells(lines, _HEADER)
     names = next((column(cells, name) for name in ("NAME", "STATION_NAME") if name in cells), None)
-    cells = choose_station(cells, column(cells, "STATION"), station, names)
+    cells = choose_station(cells, column(cells, "STATION"), options.station, names)
     variables = find_variables(cells, ghcn.VARIABLES)
     dates = column(cells, "DATE")
     if re.fullmatch(r"\d{4}(-\d\d)?", dates.iloc[0]):
         raise ValueError("it holds monthly or yearly values. Order the Daily Summaries.")
-    days = to_periods(dates, "%Y%m%d" if dates.iloc[0].isdigit() else "%Y-%m-%d")
+    days = pd.DatetimeIndex(read_dates(dates, options)).to_period("D")
     values = {name: _element(cells, name).set_axis(days) for name in ghcn.ELEMENTS if name in cells}
     record = pd.DataFrame({ours: ghcn.daily(values, theirs) for ours, theirs in variables.items()})
-    if _may_be_tenths(cells, list(variables.values())):
-        return _convert_whole_numbers(record, units)
-    return _convert(record, units)
+    as_issued = '"STATION"' in lines[find_line(lines, _HEADER) or 0]
+    text = {
+        ours: cells[theirs][record[ours].notna().to_numpy()] for ours, theirs in variables.items()
+    }
+    if isinstance(options.units, Mapping):
+        raise ValueError("its columns share their units. Pass units='standard' or units='metric'.")
+    if _are_tenths(cells, record, text, options.units):
+        return record / 10
+    return _convert(record, text if as_issued else {}, options.units)
 
 
 def _element(cells: pd.DataFrame, name: str) -> pd.Series:
@@ -70,37 +79,71 @@ def _element(cells: pd.DataFrame, name: str) -> pd.Series:
     return values
 
 
-def _may_be_tenths(cells: pd.DataFrame, elements: list[str]) -> bool:
-    """Tell whether the file may hold GHCN's own whole numbers of tenths.
+def _are_tenths(
+    cells: pd.DataFrame, record: pd.DataFrame, text: dict[str, pd.Series], units: str | None
+) -> bool:
+    """Tell whether the file holds GHCN's own whole numbers of tenths, also if saved as "25.0".
 
     The old layout did, and so do NCEI's bulk files, whose second column is the date. In the
     current layout, values that were not converted keep their padding, as in ``"   25"``.
     """
-    old_layout = column(cells, "STATION").iloc[0].startswith("GHCND:")
-    text = "".join(cells[elements].to_numpy().ravel())
-    return (old_layout or cells.columns[1] == "DATE" or "  " in text) and "." not in text
-
-
-def _convert_whole_numbers(record: pd.DataFrame, units: str | None) -> pd.DataFrame:
-    # Inches and mm are written with decimals, and no air is as hot as 150 °F.
-    proven = (record > [0 if name == "prcp" else 150 for name in record]).any(axis=None)
+    if (record % 1 > 0).any(axis=None):
+        if units == "tenths":
+            raise ValueError("its values have decimals, so they are not tenths.")
+        return False
+    written = "".join("".join(column.tolist()) for column in text.values())
+    old_layout = cells["STATION"].iloc[0].strip().startswith("GHCND:")
+    bare = "." not in written  # inches and mm are written with decimals
+    n_wet = (record.filter(["prcp"]) > 0).sum().sum()
+    proven = (
+        list(cells.columns[:6]) == _BULK_COLUMNS
+        or (bare and "  " in written)
+        or n_wet >= (1 if bare and (old_layout or cells.columns[1] == "DATE") else _MANY_WET_DAYS)
+        or (record.drop(columns="prcp", errors="ignore") > 150).sum().sum() > 0.02 * len(record)
+    )
     if proven and units == "standard":
         raise ValueError("its values are tenths of a mm and of a °C. Leave out units='standard'.")
-    return record / 10 if proven or units == "metric" else _convert(record, units)
+    return proven or units == "tenths" or (old_layout and bare and units == "metric")
 
 
-def _convert(record: pd.DataFrame, units: str | None) -> pd.DataFrame:
+def _convert(record: pd.DataFrame, issued: dict[str, pd.Series], units: str | None) -> pd.DataFrame:
+    """Convert from the units that the user gives, unless the file contradicts them."""
+    signs = _signs_of_units(record, issued)
+    whole = not (record % 1 > 0).any(axis=None)
+    tenths = " If they are GHCN's own tenths of a mm and of a °C, pass units='tenths'." * whole
     if units is None:
         raise ValueError(
             "Climate Data Online does not state its units. Pass units='standard' (inches and °F; "
-            "rain has two decimals) or units='metric' (mm and °C; one decimal), as it was ordered."
+            "rain has two decimals) or units='metric' (mm and °C; one decimal), as it was "
+            f"ordered.{tenths}"
         )
-    temperatures = record.drop(columns="prcp", errors="ignore")
-    many = 0.02 * temperatures.count() + 1
+    other = "metric" if units == "standard" else "standard"
+    if other in signs:
+        advice = f"Pass units={other!r}.{tenths}"
+        if units in signs:
+            advice = f"But {signs[units]}. Download it again."
+        raise ValueError(f"{signs[other]}. {advice}")
     if units == "metric":
-        if ((temperatures > 60).sum() > many).any():
-            raise ValueError("many temperatures exceed 60, so they are °F. Pass units='standard'.")
         return record
-    if ((temperatures % 1 > 0).sum() > many).any():
-        raise ValueError("its temperatures have decimals, so they are °C. Pass units='metric'.")
     return record.apply(lambda values: from_standard(values, values.name))
+
+
+def _signs_of_units(record: pd.DataFrame, issued: dict[str, pd.Series]) -> dict[str, str]:
+    """Return what speaks for each system. `issued` is the text, if no program has rewritten it."""
+    signs = {}
+    for name, values in record.items():
+        written = " ".join(issued[name].tolist()) if name in issued else ""
+        if name == "prcp":
+            if (values.round(1) - values).abs().max() > 1e-6 or re.search(r"\.\d\d", written):
+                signs["standard"] = "its rain has two decimals, so it is in inches"
+            elif "." in written:
+                signs["metric"] = "its rain has one decimal, so it is in mm"
+            continue
+        many = min(0.02 * values.count() + 1, values.count() / 2)
+        if (values > 60).sum() > many:
+            signs["standard"] = "many temperatures exceed 60, so they are not °C but °F"
+        elif (values % 1 > 0).sum() > many or "." in written:
+            signs["metric"] = "its temperatures have decimals, so they are °C"
+        elif re.search(r"\d", written):
+            signs["standard"] = "its temperatures have no decimals, so they are °F"
+    return signs

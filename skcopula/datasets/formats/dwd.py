@@ -13,22 +13,19 @@ from skcopula.datasets.cells import (
     to_numbers,
     to_periods,
 )
+from skcopula.datasets.options import Options
 
 NAME = "DWD produkt_*.txt"
 
 _HEADER = r'STATIONS_ID[\s"]*;'
-_DAILY = {
-    "RSK": "prcp",
-    "RS": "prcp",
-    "TXK": "tmax",
-    "TNK": "tmin",
-    "TMK": "tavg",
-    # The names in older files.
+_OLD_NAMES = {
     "NIEDERSCHLAGSHOEHE": "prcp",
     "LUFTTEMPERATUR_MAXIMUM": "tmax",
     "LUFTTEMPERATUR_MINIMUM": "tmin",
+    "LUFTTEMPERATUR": "tavg",
 }
-_MONTHLY = {"MO_RR": "prcp", "MO_TX": "tmax", "MO_TN": "tmin", "MO_TT": "tavg"}
+_DAILY = {"RSK": "prcp", "RS": "prcp", "TXK": "tmax", "TNK": "tmin", "TMK": "tavg", **_OLD_NAMES}
+_MONTHLY = {"MO_RR": "prcp", "MO_TX": "tmax", "MO_TN": "tmin", "MO_TT": "tavg", **_OLD_NAMES}
 
 
 def recognises(lines: Sequence[str]) -> bool:
@@ -36,12 +33,16 @@ def recognises(lines: Sequence[str]) -> bool:
     return find_line(lines, _HEADER) is not None
 
 
-def read(lines: Sequence[str], units: str | None, station: str | None) -> pd.DataFrame:
+def read(lines: Sequence[str], options: Options) -> pd.DataFrame:
     """Read the values. The QN columns say which checks were run, never that one failed."""
     cells = split_cells(lines, _HEADER, separator=";")
-    cells = choose_station(cells, column(cells, "STATIONS_ID"), station)
+    cells = choose_station(cells, column(cells, "STATIONS_ID"), options.station)
     daily = "MESS_DATUM" in cells
     variables = find_variables(cells, _DAILY if daily else _MONTHLY)
     days = to_periods(column(cells, "MESS_DATUM" if daily else "MESS_DATUM_BEGINN"), "%Y%m%d")
+    if not daily and "MESS_DATUM_ENDE" in cells:
+        ends = to_periods(column(cells, "MESS_DATUM_ENDE"), "%Y%m%d")
+        if (ends.asi8 - days.asi8 > 31).any():
+            raise ValueError("it holds yearly values. Download the daily or monthly ones.")
     record = {ours: to_numbers(column(cells, theirs)) for ours, theirs in variables.items()}
     return pd.DataFrame(record).set_axis(days if daily else days.asfreq("M"))

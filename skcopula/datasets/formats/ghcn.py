@@ -12,6 +12,7 @@ from skcopula.datasets.cells import (
     refuse,
     to_periods,
 )
+from skcopula.datasets.options import Options
 from skcopula.datasets.values import drop_accumulated
 
 NAME = "GHCN-Daily .dly"
@@ -30,12 +31,12 @@ def recognises(lines: Sequence[str]) -> bool:
     return find_line(lines, _LINE_START + _VALUE) is not None
 
 
-def read(lines: Sequence[str], units: str | None, station: str | None) -> pd.DataFrame:
+def read(lines: Sequence[str], options: Options) -> pd.DataFrame:
     """Read the values, which are in tenths of a mm or of a degree."""
     text = pd.Series(lines, index=range(1, len(lines) + 1), name="row", dtype=object).str.strip()
     text = text[text != ""]
     refuse(text, ~text.str.fullmatch(_LINE), "is not a row of GHCN-Daily. Was it cut or edited?")
-    text = choose_station(text, text.str[:11], station)
+    text = choose_station(text, text.str[:11], options.station)
     element = text.str[17:21]
     variables = find_variables(pd.DataFrame(columns=element.unique()), VARIABLES)
     values = {name: _unpack(text[element == name]) for name in ELEMENTS if (element == name).any()}

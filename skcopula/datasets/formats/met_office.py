@@ -5,7 +5,15 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from skcopula.datasets.cells import find_line, join_date, refuse, to_numbers, to_periods
+from skcopula.datasets.cells import (
+    find_line,
+    join_date,
+    refuse,
+    require_station,
+    to_numbers,
+    to_periods,
+)
+from skcopula.datasets.options import Options
 
 NAME = "Met Office historic station text"
 
@@ -25,9 +33,10 @@ def recognises(lines: Sequence[str]) -> bool:
     return find_line(lines, _HEADER) is not None
 
 
-def read(lines: Sequence[str], units: str | None, station: str | None) -> pd.DataFrame:
+def read(lines: Sequence[str], options: Options) -> pd.DataFrame:
     """Read the months' total rain and their means of daily maximum and minimum."""
     text = pd.Series(lines, index=range(1, len(lines) + 1), name="row", dtype=object).str.strip()
+    require_station(re.split(r"[/(,]|  ", text[text != ""].iloc[0])[0].strip(), options.station)
     text = text.iloc[find_line(lines, _HEADER) :]
     text = text[text.str.match(r"\d")]
     if text.empty:

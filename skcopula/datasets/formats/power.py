@@ -6,20 +6,23 @@ from collections.abc import Sequence
 import pandas as pd
 
 from skcopula.datasets.cells import (
-    choose_station,
+    choose_point,
     column,
     find_line,
     find_variables,
     join_date,
+    require_station,
     split_cells,
     to_numbers,
     to_periods,
 )
+from skcopula.datasets.options import Options
 from skcopula.datasets.values import from_standard
 
 NAME = "NASA POWER daily CSV"
 
 _HEADER = r'(LAT|YEAR|PARAMETER)[\s"]*,'
+_LOCATION = r"(?i)latitude\s+(-?\d+\.?\d*)\s+longitude\s+(-?\d+\.?\d*)"
 _VARIABLES = {
     "IMERG_PRECTOT": "prcp",
     "PRECTOT": "prcp",
@@ -32,16 +35,22 @@ _VARIABLES = {
 
 def recognises(lines: Sequence[str]) -> bool:
     """Tell whether the lines are in this format."""
-    return find_line(lines, "-BEGIN HEADER-") is not None
+    return None not in (find_line(lines, "-BEGIN HEADER-"), find_line(lines, _HEADER))
 
 
-def read(lines: Sequence[str], units: str | None, station: str | None) -> pd.DataFrame:
+def read(lines: Sequence[str], options: Options) -> pd.DataFrame:
     """Read the values of the point, or of the region's cell named "latitude,longitude"."""
     cells = split_cells(lines, _HEADER)
     if "HR" in cells or "PARAMETER" in cells:
         raise ValueError("it holds hourly or monthly values. Download POWER's daily ones.")
     if "LAT" in cells:
-        cells = choose_station(cells, column(cells, "LAT") + "," + column(cells, "LON"), station)
+        lat, lon = (to_numbers(column(cells, name)) for name in ("LAT", "LON"))
+        cells = choose_point(cells, lat, lon, options.station)
+    elif place := re.search(_LOCATION, " ".join(lines[: find_line(lines, _HEADER)])):
+        lat, lon = (pd.Series(float(degrees), [0]) for degrees in place.groups())
+        choose_point(lat, lat, lon, options.station)
+    else:
+        require_station(None, options.station)
     if "DOY" in cells:
         days = to_periods(join_date(cells, "YEAR", "DOY"), "%Y-%j")
     else:
