@@ -86,7 +86,7 @@ def _seasonal(state: dict[str, Any]) -> None:
 def _gam(state: dict[str, Any]) -> None:
     if "coef_" in state:
         state["calendar_"], state["supports_"] = UNDATED, []
-        state["term_tests_"] = []
+        state["term_tests_"], state["inflation_"] = [], 1.0
 
 
 def _distributional_gam(state: dict[str, Any]) -> None:

@@ -240,11 +240,11 @@ def _standardised(terms: Array) -> Array:
     return centred / np.where(sizes > 1e-10 * np.abs(terms).max(axis=0), sizes, np.inf)
 
 
-def in_words(inflation: float) -> str:
+def in_words(inflation: float, how: str = "about") -> str:
     """Say, as a sentence to add to a report, that the errors allow for memory, if they do."""
     if inflation < 1.05:
         return ""
     return (
-        f" The rows have memory, and the errors allow for it: about {inflation:.1f} rows tell as "
+        f" The rows have memory, and the errors allow for it: {how} {inflation:.1f} rows tell as "
         "much as one independent row."
     )

@@ -16,6 +16,7 @@ from skcopula._interface.arguments import check_choice
 from skcopula._interface.scores import mean_score
 from skcopula._interface.types import Array, Data
 from skcopula._record.calendar import Calendar
+from skcopula._record.memory import in_words
 from skcopula._record.support import Support, how_read
 from skcopula.gam.data import read_covariates, row_weights
 from skcopula.gam.predictors import (
@@ -45,7 +46,7 @@ class BaseGAM(Saveable, BaseEstimator, ABC):
 
     _saved = """
         terms_ coef_ covariance_ coef_edf_ smoothing_ edf_ converged_ n_iter_ loglik_ n_obs_ aic_
-        bic_ calendar_ supports_ term_tests_
+        bic_ calendar_ supports_ term_tests_ inflation_
     """
 
     terms_: Terms
@@ -211,6 +212,7 @@ class BaseGAM(Saveable, BaseEstimator, ABC):
         is_small = len(fit.coef) <= _MOST_DENSE
         self.covariance_ = np.asarray(fit.covariance) if is_small else fit.covariance
         self.smoothing_, self.edf_ = smoothing, float(fit.edf.sum())
+        self.inflation_ = float(fit.inflation.max(initial=1))
         self.converged_, self.n_iter_ = fit.converged, fit.n_iter
         self.loglik_, self.n_obs_ = float(loglik), len(weights)
         self.aic_ = -2 * self.loglik_ + 2 * self.edf_
@@ -292,6 +294,7 @@ class BaseGAM(Saveable, BaseEstimator, ABC):
             f"{self.n_obs_} rows, log-likelihood {self.loglik_:.2f}, {self.edf_:.1f} effective "
             f"parameters, AIC {self.aic_:.1f}, BIC {self.bic_:.1f}."
             + ("" if self.converged_ else " The fit did not converge.")
+            + in_words(self.inflation_, "up to")
         )
 
     def _summary_tables(self) -> list[Any]:

@@ -12,7 +12,7 @@ from skcopula._interface.summary import Summary
 from skcopula._interface.types import Array, Data
 from skcopula.families import get_family
 from skcopula.gam.copula_predictions import PairPredictions
-from skcopula.gam.data import calendar_of, read_responses, row_weights, standing_in
+from skcopula.gam.data import read_responses, row_weights, standing_in, when_fitted
 from skcopula.gam.dependence import read_rotation
 from skcopula.gam.distributional import DistributionalGAM
 from skcopula.gam.joint import Part, fit_jointly
@@ -67,6 +67,8 @@ class CopulaGAM(PairPredictions):
     coef_, covariance_, coef_edf_ : ndarray
         The coefficients of the copula and then of each margin, their posterior covariance, and
         their effective degrees of freedom.
+    inflation_ : float
+        The most by which the memory of dated rows has multiplied a term's variance; 1 without any.
     smoothing_ : ndarray
         The smoothing parameter of each of the copula's penalised terms.
     edf_, loglik_, aic_, bic_ : float
@@ -153,7 +155,8 @@ class CopulaGAM(PairPredictions):
         usable = [m._complete_rows(frame, y, weights, choose, taken) for m, y in pairs]
         used = _rows_in_use(usable, terms, frame)
         kept, both = used[0] | used[1], used[0] & used[1]
-        self.calendar_ = calendar = calendar_of(frame, targets, kept)
+        calendar, dated = when_fitted(frame, targets, kept)
+        self.calendar_ = calendar
         prepared = [
             margin._set_up(frame, target, weights, own, kept, calendar)
             for (margin, target), own in zip(pairs, used, strict=True)
@@ -169,7 +172,7 @@ class CopulaGAM(PairPredictions):
             *(Part(d, m.smoothing) for d, m in zip(designs, self.margins_, strict=True)),
         ]
         dependence, fit, spans, smoothings = fit_jointly(
-            family, rotation, parts, responses, weights
+            family, rotation, parts, responses, weights, dated
         )
         self.family_, self.rotation_ = family.name, dependence.rotation
         self._store(fit, smoothings[0], fit.loglik, weights, paired)

@@ -10,6 +10,7 @@ from scipy import sparse
 from skcopula._interface.arguments import check_count
 from skcopula._interface.types import Array, Data
 from skcopula._record.calendar import UNDATED, Calendar
+from skcopula._record.memory import DatedRows
 from skcopula._record.reading import read_calendar
 from skcopula._record.support import Support
 from skcopula._record.table import Table, as_frame, as_measured, is_frame, read_table, read_weights
@@ -128,13 +129,16 @@ def row_weights(sample_weight: Data, frame: pd.DataFrame) -> Array:
     return np.ones(len(frame)) if weights is None else weights
 
 
-def calendar_of(frame: pd.DataFrame, targets: Sequence[Table], kept: Array) -> Calendar:
-    """Return the calendar of the rows that are fitted."""
+def when_fitted(
+    frame: pd.DataFrame, targets: Sequence[Table], kept: Array
+) -> tuple[Calendar, DatedRows]:
+    """Return the calendar of the rows that are fitted, and their places in time."""
     dates = find_dates(frame).dates
     dates = targets[0].dates if dates is None else dates
     if dates is None or not kept.any():
-        return UNDATED
-    return read_calendar(dates[kept], np.hstack([target.values[kept] for target in targets]))
+        return UNDATED, DatedRows()
+    calendar = read_calendar(dates[kept], np.hstack([target.values[kept] for target in targets]))
+    return calendar, DatedRows(calendar.times(dates[kept]))
 
 
 def read_censoring(frame: pd.DataFrame, column: str | int | None, kept: Array) -> Array:

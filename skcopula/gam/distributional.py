@@ -13,7 +13,7 @@ from skcopula._interface.types import Array, Data
 from skcopula._record.calendar import Calendar
 from skcopula._record.table import Table, require_variation
 from skcopula.gam.classes import fitted_support
-from skcopula.gam.data import calendar_of, read_responses, row_weights, some_rows, standing_in
+from skcopula.gam.data import read_responses, row_weights, some_rows, standing_in, when_fitted
 from skcopula.gam.default_terms import default_terms
 from skcopula.gam.distributional_predictions import ResponsePredictions
 from skcopula.gam.joint import Part
@@ -68,6 +68,8 @@ class DistributionalGAM(ResponsePredictions):
     coef_, covariance_, coef_edf_ : ndarray
         The coefficients, parameter by parameter with the intercept first, their posterior
         covariance, and their effective degrees of freedom.
+    inflation_ : float
+        The most by which the memory of dated rows has multiplied a term's variance; 1 without any.
     smoothing_ : ndarray
         The smoothing parameter of each penalised term.
     edf_, loglik_, aic_, bic_ : float
@@ -143,9 +145,9 @@ class DistributionalGAM(ResponsePredictions):
         (target,) = read_responses(y, [self._is_discrete], frame, type(self).__name__)
         weights = row_weights(sample_weight, frame)
         kept = self._complete_rows(frame, target, weights)
-        calendar = calendar_of(frame, [target], kept)
+        calendar, dated = when_fitted(frame, [target], kept)
         response, designs = self._set_up(frame, target, weights, kept, kept, calendar)
-        fit = response.fit(designs, weights[kept], self.smoothing)
+        fit = response.fit(designs, weights[kept], self.smoothing, dated)
         self._store(fit, fit.smoothing, fit.loglik, weights[kept], some_rows(frame, kept))
         self._warn_unless_converged()
         eta = linear_predictors(designs, fit.coef, self.n_obs_)

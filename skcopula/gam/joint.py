@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skcopula._interface.types import Array
+from skcopula._record.memory import DatedRows
 from skcopula.families import Family
 from skcopula.gam.copula_start import CopulaStage
 from skcopula.gam.dependence import Dependence, Rotation
@@ -17,6 +18,7 @@ from skcopula.smoothing import (
     Design,
     PenalizedFit,
     Smoothing,
+    allow_for_memory,
     fit_penalized,
     fixed_smoothing,
     max_steps,
@@ -57,6 +59,7 @@ def fit_jointly(
     parts: Sequence[Part],
     responses: Sequence[Response],
     weights: Array,
+    dated: DatedRows,
 ) -> tuple[Dependence, PenalizedFit, list[slice], list[Array]]:
     """Fit the margins alone, the copula to those, and then everything from there.
 
@@ -67,7 +70,10 @@ def fit_jointly(
     shared = str(copula.smoothing) if copula.fixed is None else None
     criterion = shared or "reml"
     margins, fits, bounds = zip(
-        *(_fit_margin(m, r, weights, shared) for m, r in zip(parts[1:], responses, strict=True)),
+        *(
+            _fit_margin(m, r, weights, shared, dated)
+            for m, r in zip(parts[1:], responses, strict=True)
+        ),
         strict=True,
     )
     dependence, coef, smoothing = Dependence(family, rotation or 0), np.empty(0), np.empty(0)
@@ -82,7 +88,8 @@ def fit_jointly(
         for part, values in zip(parts, [smoothing, *(fit.smoothing for fit in fits)], strict=True)
     ]
     likelihood = JointLikelihood(dependence, responses)
-    fit = _climb(likelihood, parts, np.concatenate(coefs), np.concatenate(free), weights, criterion)
+    start, smoothing = np.concatenate(coefs), np.concatenate(free)
+    fit = _climb(likelihood, parts, start, smoothing, weights, criterion, dated)
     smoothings = [
         fit.smoothing[span] if part.fixed is None else part.fixed
         for part, span in zip(parts, spans(list(map(len, free))), strict=True)
@@ -91,13 +98,13 @@ def fit_jointly(
 
 
 def _fit_margin(
-    part: Part, response: Response, weights: Array, shared: str | None
+    part: Part, response: Response, weights: Array, shared: str | None, dated: DatedRows
 ) -> tuple[Part, PenalizedFit, Bounds]:
     """Fit a margin alone. Unless it follows the ``shared`` criterion, its smoothing is final."""
     if shared is not None and part.fixed is None and part.smoothing in ("reml", shared):
-        fit = response.fit(part.designs, weights, shared)
+        fit = response.fit(part.designs, weights, shared, DatedRows())  # only a start
     else:
-        fit = response.fit(part.designs, weights, part.smoothing)
+        fit = response.fit(part.designs, weights, part.smoothing, dated)
         part = Part(part.designs, fit.smoothing)
     eta = linear_predictors(part.designs, fit.coef, len(weights))
     return part, fit, response.bounds(eta)
@@ -110,6 +117,7 @@ def _climb(
     smoothing: Array,
     weights: Array,
     criterion: str,
+    dated: DatedRows,
 ) -> PenalizedFit:
     """Maximise the joint likelihood from the coefficients and smoothing of the separate fits."""
     designs = [design for part in parts for design in part.frozen()]
@@ -122,6 +130,7 @@ def _climb(
     )
     # The likelihood has no upper bound: margins can bend until a few rows agree perfectly, and in
     # small samples the criterion follows them there with ever less smoothing.
+    chosen: Smoothing = criterion
     if len(smoothing) and (after < _RUNAWAY * before or not fit.converged):
-        return climb(smoothing=smoothing)
-    return fit
+        fit = climb(smoothing=(chosen := smoothing))
+    return allow_for_memory(fit, likelihood, designs, dated, weights, chosen, max_step=steps)

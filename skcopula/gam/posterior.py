@@ -86,7 +86,7 @@ class SampledGAM(BaseGAM):
             problem.likelihood,
             designs,
             self.coef_,
-            weights=weights[kept],
+            weights=weights[kept] / self.inflation_,
             smoothing_start=np.concatenate(starts),
             prior=weak_prior(designs, problem.levels, problem.units),
             n_draws=n_draws,

@@ -5,12 +5,13 @@ Probabilities travel as logits, which keep full precision in both tails.
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from skcopula._interface.types import Array
 from skcopula._numerics.differences import finite_differences, forward_differences
+from skcopula._record.memory import DatedRows
 from skcopula.distributions.derivatives import Derivatives
 from skcopula.families.probability import Probability
 from skcopula.gam.row_model import Predictors, RowModel
@@ -20,6 +21,7 @@ from skcopula.smoothing import (
     PenalizedFit,
     Rows,
     Smoothing,
+    allow_for_memory,
     constant_start,
     fit_penalized,
     max_steps,
@@ -74,16 +76,18 @@ class Response:
         levels = np.array([parameter.link.to_predictor(value) for parameter, value in pairs])
         return levels, np.ravel(RowModel(self.model.distribution).scales(levels[:, None]))
 
-    def fit(self, designs: Sequence[Design], weights: Array, smoothing: Smoothing) -> PenalizedFit:
+    def fit(
+        self, designs: Sequence[Design], weights: Array, smoothing: Smoothing, dated: DatedRows
+    ) -> PenalizedFit:
         """Fit this response alone."""
-        return fit_penalized(
-            self,
-            designs,
-            constant_start(self.model.parameters, self.start(weights), designs),
-            weights=weights * self.present,
-            smoothing=smoothing,
-            max_step=max_steps(self.model.parameters),
-        )
+        start = constant_start(self.model.parameters, self.start(weights), designs)
+        options: dict[str, Any] = {
+            "weights": weights * self.present,
+            "smoothing": smoothing,
+            "max_step": max_steps(self.model.parameters),
+        }
+        fit = fit_penalized(self, designs, start, **options)
+        return allow_for_memory(fit, self, designs, dated, **options)
 
     def __call__(self, eta: Array, rows: Rows) -> tuple[Array, Array, Array]:
         """Return the log-likelihood of these rows, with its derivatives in the predictors."""

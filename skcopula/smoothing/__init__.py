@@ -29,6 +29,7 @@ from skcopula.smoothing.likelihood import (
 from skcopula.smoothing.objective import Design, Likelihood, Rows, spans
 from skcopula.smoothing.prior import Prior, weak_prior
 from skcopula.smoothing.sampler import Draws, draw_posterior
+from skcopula.smoothing.tempering import allow_for_memory
 from skcopula.smoothing.tensor import Tensor
 from skcopula.smoothing.terms import Linear, Term
 from skcopula.smoothing.varying import CurveByLevel, CurveByNumber
@@ -52,6 +53,7 @@ __all__ = [
     "Smoothing",
     "Tensor",
     "Term",
+    "allow_for_memory",
     "arrange",
     "collapse",
     "constant_start",

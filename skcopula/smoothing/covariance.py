@@ -93,6 +93,14 @@ def restrict(covariance: Covariance, columns: Array) -> Covariance:
     return covariance[np.ix_(columns, columns)]
 
 
+def rescaled(covariance: Covariance, factors: Array) -> Covariance:
+    """Return the covariance of the coefficients times some factors."""
+    if isinstance(covariance, BlockCovariance):
+        local = sparse.csr_array(sparse.diags_array(factors) @ covariance.root)
+        return BlockCovariance(local, covariance.shared * factors[:, None])
+    return covariance * np.outer(factors, factors)
+
+
 def given_one(covariance: Covariance, position: int) -> tuple[Covariance, Array]:
     """Return the covariance if one intercept were known, and r such that r rᵀ was taken off."""
     column = covariance @ np.eye(1, covariance.shape[0], position)[0]

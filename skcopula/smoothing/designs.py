@@ -65,7 +65,8 @@ def make_design(terms: Sequence[Term], frame: pd.DataFrame) -> Design:
         padding = (span.start, size - span.stop)
         penalties += [np.pad(penalty, padding) for penalty in term.penalties]
         constraints += [np.pad(row, padding) for row in term.constraints]
-    return Design(matrix, penalties, constraints=constraints)
+    sizes = [1, *(len(term.penalty_) for term in terms)]
+    return Design(matrix, penalties, constraints=constraints, sizes=sizes)
 
 
 def arrange(terms: Sequence[Term], frame: pd.DataFrame) -> list[Term]:

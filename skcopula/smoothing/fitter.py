@@ -59,6 +59,8 @@ class PenalizedFit(NamedTuple):
         The slope of each row's log-likelihood in each predictor, before weighting.
     unconstrained : ndarray of shape (n_coefficients,)
         Where one Newton step would take ``coef`` if the constraints were lifted.
+    inflation : ndarray of shape (n_coefficients,)
+        The factor by which the memory of dated rows has multiplied each coefficient's variance.
     """
 
     coef: Array
@@ -74,6 +76,7 @@ class PenalizedFit(NamedTuple):
     doubt: Array
     scores: Array
     unconstrained: Array
+    inflation: Array
 
     def part(self, span: slice) -> "PenalizedFit":
         """Return the fit of the predictors whose coefficients lie in a span.
@@ -98,6 +101,7 @@ class PenalizedFit(NamedTuple):
             doubt=self.doubt[span],
             scores=self.scores[inside],
             unconstrained=self.unconstrained[span],
+            inflation=self.inflation[span],
         )
 
     @property
@@ -234,6 +238,7 @@ def _maximise(
         doubt=doubt,
         scores=current.scores,
         unconstrained=unconstrained,
+        inflation=np.ones(len(edf)),
     )
     return fit, current
 

@@ -28,12 +28,15 @@ class Design(NamedTuple):
         The diagonal of one more penalty, whose λ is always 1.
     constraints : sequence of ndarray of shape (n_columns,)
         Each is a vector ``c`` such that ``c @ coef`` may not be negative.
+    sizes : sequence of int
+        The number of columns of the intercept and of each term, where it was made of terms.
     """
 
     matrix: Any
     penalties: Sequence[Array] = ()
     ridge: float | Array = 0.0
     constraints: Sequence[Array] = ()
+    sizes: Sequence[int] = ()
 
 
 class Expansion(NamedTuple):

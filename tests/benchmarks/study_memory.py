@@ -3,10 +3,20 @@
 import sys
 import warnings
 
+import numpy as np
 import pandas as pd
 from scipy import special
 
-from skcopula import EmpiricalCDF, ParametricCDF, RotatedCopula
+from skcopula import (
+    CopulaGAM,
+    DistributionalGAM,
+    EmpiricalCDF,
+    Linear,
+    ParametricCDF,
+    RotatedCopula,
+    Seasonal,
+    Smooth,
+)
 from skcopula.stats import change_test, clarke_test, gof_test, independence_test, vuong_test
 from tests.helpers import dated_normals
 
@@ -35,6 +45,40 @@ def outcomes(n, phi, seed):
     return rejected | {name: abs(z) > 1.96 for name, z in errors.items()}
 
 
+def gam_outcomes(n, phi, seed):
+    """Return the share of each band that misses its truth, the edf of a line, and rejections."""
+    noise, other = dated_normals(n, phi, 0.5, seed), dated_normals(n, 0.9, 0.0, seed + 10**6)
+    time, jumpy = np.linspace(0, 1, n), np.random.default_rng([seed, 1]).uniform(-1, 1, (2, n))
+    X = other.assign(time=time, jumpy=jumpy[0], idle=jumpy[1])
+    cycle = np.cos(2 * np.pi * X.index.day_of_year.to_numpy() / 365.25)
+    truths = {"line": time, "curve": np.sin(6 * time) / 2 + cycle + np.sin(3 * jumpy[0]) / 4}
+    terms = {"line": [Smooth("time")], "curve": [Smooth("time"), Seasonal(), Smooth("jumpy")]}
+    found = {}
+    for name, truth in truths.items():
+        model = DistributionalGAM(terms=terms[name]).fit(X, noise["a"] + truth)
+        band = model.predict_params(X, level=0.95)
+        found[f"band of a {name}"] = ((band.mu_lower > truth) | (band.mu_upper < truth)).mean()
+        found[f"width for a {name}"] = (band.mu_upper - band.mu_lower).mean()
+        if name == "line":
+            found["edf of a line"] = model.results_["edf"][0]
+    band = model.predict_term("mu", 2)
+    shape = np.sin(3 * band.index) / 4 - np.sin(3 * jumpy[0]).mean() / 4
+    found["band of a jumpy covariate"] = ((band.lower > shape) | (band.upper < shape)).mean()
+    nulls = {
+        "time": Smooth("time"),
+        "slow": Smooth("a"),
+        "slope": Linear("b"),
+        "jumpy": Smooth("idle"),
+    }
+    results = DistributionalGAM(terms=list(nulls.values())).fit(X, noise["a"]).results_
+    found |= {f"term: {name}": p <= 0.05 for name, p in zip(nulls, results.p_value, strict=True)}
+    margin = DistributionalGAM(terms=None)
+    joint = CopulaGAM(margin, margin, family="gaussian", terms=[Smooth("time")])
+    tau = joint.fit(X, noise).predict_tau(X.iloc[::50])
+    found["band of tau"] = ((tau.lower > 1 / 3) | (tau.upper < 1 / 3)).mean()
+    return found | {"term: dependence": joint.results_["p_value"][0] <= 0.05}
+
+
 def uniform(X):
     return X.apply(special.ndtr)
 
@@ -45,13 +89,14 @@ def frank(independent):
 
 def main(n_samples=400, *lengths):
     warnings.simplefilter("ignore")
-    table = {
-        (n, phi): pd.DataFrame([outcomes(n, phi, seed) for seed in range(n_samples)]).mean()
-        for n in lengths or (365, 7305)
-        for phi in (0.0, 0.85)
-    }
-    print("Share of wrong rejections at 5%, by days and autocorrelation")
-    print(pd.DataFrame(table).round(3))
+    print("Share of wrong rejections at 5%, or of a 95% band that misses, by days and memory")
+    for measure in (outcomes, gam_outcomes):
+        table = {
+            (n, phi): pd.DataFrame([measure(n, phi, seed) for seed in range(n_samples)]).mean()
+            for n in lengths or (365, 7305)
+            for phi in (0.0, 0.85)
+        }
+        print(pd.DataFrame(table).round(3))
 
 
 if __name__ == "__main__":
