@@ -20,7 +20,7 @@ from skcopula._record.reading import read_calendar
 from skcopula._record.table import Table
 from skcopula._record.years import harmonic_basis
 
-_FEWEST_STEPS = 12
+_FEWEST_STEPS, _FEWEST_DEGREES = 12, 4
 _LONGEST_GAP = 100  # steps; a longer one is counted as this
 _ROWS_FOR_A_TERM, _MOST_HARMONICS = 10, 4
 _RARE = 0.005  # the chance that independent rows of one date pass for correlated ones
@@ -116,7 +116,13 @@ class DatedRows:
             return 1.0
         terms = _standardised(terms)
         together = self._within_dates(terms)
-        return together * self.inflation_of(self.memory(terms, n_fitted))
+        over_time = self.inflation_of(self.memory(terms, n_fitted))
+        if over_time == 1:
+            return together
+        # The factor is an estimate too, so it is widened as Student's t is at 95%.
+        freedom = max(self._seen.sum() / over_time / 2, _FEWEST_DEGREES)
+        widening = special.stdtrit(freedom, 0.975) / special.ndtri(0.975)
+        return float(together * over_time * widening**2)
 
     def inflation_of(self, *memories: Memory) -> float:
         """Return `inflation` for a product of independent series with these memories."""

@@ -32,9 +32,10 @@ def judge_terms(terms: Terms, fit: PenalizedFit, frame: pd.DataFrame, n_obs: flo
     for name, term, span, _ in locate(terms):
         scatter = None
         if name == "mu" and "sigma" in terms:
-            freedom = max(n_obs - fit.edf[wholes[name]].sum(), 1.0)
+            n_rows = n_obs / fit.inflation[span.start]
+            freedom = max(n_rows - fit.edf[wholes[name]].sum(), 1.0)
             has_levels = any(each.is_sparse for each in terms[name])
-            scatter = Scatter(freedom if has_levels else n_obs, freedom, wholes["sigma"].start)
+            scatter = Scatter(freedom if has_levels else n_rows, freedom, wholes["sigma"].start)
         whole = tuple(gather_evidence(fit, span, term, scatter))
         levels = [
             tuple(gather_evidence(fit, piece, term.one_curve, scatter))
