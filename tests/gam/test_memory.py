@@ -64,8 +64,9 @@ def test_a_random_effect_does_not_take_memory_for_a_difference_between_plots():
     y = np.concatenate([dated_normals(400, PHI, seed=k)["a"] + u for k, u in enumerate(effects)])
     X = X.iloc[np.tile(np.arange(400), 150)].assign(plot=np.arange(150).repeat(400))
     model = DistributionalGAM(terms=[RandomEffect("plot")]).fit(X, y)
-    # Taken as independent, the rows would give sqrt(0.3² + 12 / 400), which is 15% more.
-    assert model.results_["sd"][0] == pytest.approx(effects.std(), rel=0.08)
+    # Memory makes the plots' means differ by about 12 / 400 in variance, and not by 1 / 400.
+    by_chance = y.reshape(150, 400).mean(axis=1).var(ddof=1) - model.results_["sd"][0] ** 2
+    assert by_chance == pytest.approx(OF_A_MEAN / 400, rel=0.3)
 
 
 def test_the_band_of_tau_and_the_posterior_allow_for_memory():
