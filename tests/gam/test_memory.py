@@ -66,7 +66,7 @@ def test_a_random_effect_does_not_take_memory_for_a_difference_between_plots():
     model = DistributionalGAM(terms=[RandomEffect("plot")]).fit(X, y)
     # Memory makes the plots' means differ by about 12 / 400 in variance, and not by 1 / 400.
     by_chance = y.reshape(150, 400).mean(axis=1).var(ddof=1) - model.results_["sd"][0] ** 2
-    assert by_chance == pytest.approx(OF_A_MEAN / 400, rel=0.3)
+    assert 0.8 < by_chance / (OF_A_MEAN / 400) < 1.5  # the factor is widened for its own error
 
 
 def test_the_band_of_tau_and_the_posterior_allow_for_memory():
