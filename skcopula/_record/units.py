@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -80,6 +81,7 @@ def read_variable(label: str) -> tuple[str, int] | None:
     return None
 
 
+@lru_cache(maxsize=256)
 def read_unit(text: str) -> Unit | None:
     """Read a unit of temperature or of rain, such as "deg F", "0.1 mm" or "kg m-2 s-1"."""
     text = unicodedata.normalize("NFKC", text.replace("º", "°").replace("˚", "°")).lower()

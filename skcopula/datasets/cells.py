@@ -4,11 +4,15 @@ Cells are indexed by line number, so that an error can point to its line.
 """
 
 import csv
+import io
 import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
+
+from skcopula._interface.types import Array
+from skcopula.datasets.digits import join_parts, read_digits
 
 # No format has more lines of notes than this above its data.
 _LONGEST_PREAMBLE = 200
@@ -29,26 +33,60 @@ def split_cells(
     start = find_line(lines, header_pattern)
     if start is None:
         raise ValueError("the row of column names is missing. Download the file again.")
-    header, *rows = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
-    numbered = enumerate(rows, start + first_line + 1)
-    kept = {line: row for line, row in numbered if row != header and any(map(str.strip, row))}
-    for line, row in kept.items():
-        if len(row) != len(header):
-            raise ValueError(
-                f"line {line} has {len(row)} cells where the header has {len(header)}: "
-                f"{lines[line - first_line][:80]!r}. Was the file cut short or edited?"
-            )
-    if not kept:
+    header = next(csv.reader([lines[start]], delimiter=separator, skipinitialspace=True))
+    names, text = [name.strip().upper() for name in header], "\n".join(lines[start:]).rstrip()
+    # Categories let the work on a column be done once for each distinct cell.
+    dtypes = {j: object if re.search("DAT(E|UM)", n) else "category" for j, n in enumerate(names)}
+    try:
+        cells = pd.read_csv(
+            io.BytesIO(text.encode()),
+            sep=separator,
+            header=None,
+            dtype=dtypes,
+            skipinitialspace=True,
+            skip_blank_lines=False,
+            na_filter=False,
+            low_memory=False,
+        )
+    except pd.errors.ParserError:
+        _require_whole_rows(lines, start, separator, first_line)
+        raise
+    cells = cells.set_axis(names, axis=1).set_axis(cells.index + start + first_line)
+    if (cells.iloc[:, -1] == "").any():
+        _require_whole_rows(lines, start, separator, first_line)
+    leads = [cell for cell in distinct(cells.iloc[:, 0]) if cell == header[0] or not cell.strip()]
+    doubtful = cells[cells.iloc[:, 0].isin(leads)]
+    odd = [list(row) == header or not "".join(row).strip() for row in doubtful.to_numpy(object)]
+    cells = cells.iloc[1:] if sum(odd) == 1 else cells.drop(doubtful.index[odd])
+    if cells.empty:
         raise ValueError("it has no rows of data.")
-    names = [name.strip().upper() for name in header]
-    return pd.DataFrame(list(kept.values()), index=list(kept), columns=names, dtype=object)
+    return cells
+
+
+def _require_whole_rows(lines: Sequence[str], start: int, separator: str, first_line: int) -> None:
+    rows = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
+    lengths = np.fromiter(map(len, rows), int)
+    for row in np.flatnonzero(lengths != lengths[0]):
+        if (line := lines[start + row]).strip(f"{separator} \t"):
+            raise ValueError(
+                f"line {start + row + first_line} has {lengths[row]} cells where the header has "
+                f"{lengths[0]}: {line[:80]!r}. Was the file cut short or edited?"
+            )
 
 
 def column(cells: pd.DataFrame, name: str) -> pd.Series:
     """Take a column that the format requires, without its padding."""
     if list(cells.columns).count(name) != 1:
         raise ValueError(f"it needs one column {name}, and has {', '.join(cells.columns)}.")
-    return cells[name].map(str.strip)
+    text = cells[name]
+    if text.dtype != object or re.search(r"\s", "".join(text.tolist())):
+        return text.map(str.strip)
+    return text
+
+
+def distinct(text: pd.Series) -> list[str]:
+    """Return the different cells of a column."""
+    return text.unique().tolist()
 
 
 def refuse(text: pd.Series, wrong: pd.Series, reason: str) -> None:
@@ -60,26 +98,45 @@ def refuse(text: pd.Series, wrong: pd.Series, reason: str) -> None:
 
 def to_numbers(text: pd.Series) -> pd.Series:
     """Convert cells to floats, an empty one or NA to NaN."""
-    numbers = pd.to_numeric(text, errors="coerce").astype(float)
-    unread = ~np.isfinite(numbers) & ~text.isin(["", "NA", "NaN"])
-    refuse(text, unread, "is not a number. Use the file as its publisher issued it.")
-    return numbers
+    places, cells = pd.factorize(text)
+    cells = pd.Series(np.asarray(cells, object))
+    numbers = pd.to_numeric(cells, errors="coerce").to_numpy(float)
+    unread = ~np.isfinite(numbers) & ~cells.isin(["", "NA", "NaN"]).to_numpy()
+    advice = "is not a number. Use the file as its publisher issued it."
+    refuse(text, pd.Series(unread[places], text.index), advice)
+    return pd.Series(numbers[places], text.index, name=text.name)
 
 
 def to_periods(text: pd.Series, layout: str) -> pd.PeriodIndex:
     """Convert cells to days, or to months if the ``strptime`` layout names no day."""
-    dates = pd.to_datetime(text, format=layout, errors="coerce")
-    # strptime also takes 1946111, which could be 11 January or 1 November.
-    unread = dates.isna() | (text.map(len) != 8 if layout == "%Y%m%d" else False)
+    dates = read_digits(as_bytes(text), layout)
     example = pd.Timestamp("1999-12-31").strftime(layout)
-    refuse(text, unread, f"is not a date like {example}. Was the file saved by a spreadsheet?")
-    return pd.DatetimeIndex(dates).to_period("M" if layout.endswith("%m") else "D")
+    reason = f"is not a date like {example}. Was the file saved by a spreadsheet?"
+    refuse(text, pd.Series(np.isnat(dates), text.index), reason)
+    return as_periods(dates, "M" if layout.endswith("%m") else "D")
 
 
-def join_date(cells: pd.DataFrame, *names: str) -> pd.Series:
-    """Join the columns that hold the parts of a date with hyphens."""
-    first, *others = (column(cells, name) for name in names)
-    return first.str.cat(others, sep="-").rename("date")
+def as_bytes(text: pd.Series) -> Array:
+    """Return cells as byte strings, with ? for what is not ASCII."""
+    try:
+        return text.to_numpy(object).astype("S")
+    except UnicodeEncodeError:
+        return np.array([cell.encode("ascii", "replace") for cell in text.tolist()])
+
+
+def as_periods(dates: Array, step: str) -> pd.PeriodIndex:
+    """Return the days ("D") or the months ("M") of dates."""
+    return pd.PeriodIndex.from_ordinals(dates.astype(f"M8[{step}]").view("i8"), freq=step)
+
+
+def join_date(cells: pd.DataFrame, year: str, month: str | None, day: str | None) -> pd.PeriodIndex:
+    """Read the days or months that some columns give; a day without a month is that of the year."""
+    parts = {name: to_numbers(column(cells, name)) for name in (year, month, day) if name}
+    dates = join_parts(parts[year], parts[month] if month else 0, parts[day] if day else 1)
+    if np.isnat(dates).any():
+        wrong = cells.loc[np.isnat(dates), list(parts)].head(1).astype(str).agg("-".join, axis=1)
+        refuse(wrong.rename("date"), wrong.notna(), "is not a date of the calendar.")
+    return as_periods(dates, "D" if day else "M")
 
 
 def find_variables(cells: pd.DataFrame, variables: Mapping[str, str]) -> dict[str, str]:
@@ -98,14 +155,17 @@ def choose_station(
 ) -> pd.DataFrame:
     """Keep the rows of the station with this identifier or name, or of the only one."""
     refuse(ids, ids == "", "is an empty identifier. Delete the line if it holds no data.")
-    known = dict(zip(ids, ids if names is None else names, strict=True))
+    last = ~ids.duplicated(keep="last")
+    known = dict.fromkeys(distinct(ids), "") | dict(
+        zip(ids[last], (ids if names is None else names)[last], strict=True)
+    )
     chosen = [
         key
         for key, name in known.items()
         if station is None or _plain(station) in (_plain(key), _plain(name))
     ]
     if len(chosen) == 1:
-        return cells[ids == chosen[0]]
+        return cells if len(known) == 1 else cells[ids == chosen[0]]
     labels = [key if key == name else f"{key} ({name})" for key, name in known.items()]
     listed = ", ".join(labels[:20]) + (", ..." if len(labels) > 20 else "")
     problem = f"{len(chosen)} stations" if chosen else f"no station {station!r}"

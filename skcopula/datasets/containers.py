@@ -105,7 +105,7 @@ def _decode(data: bytes, encoding: str | None) -> str:
     from bs4 import UnicodeDammit
 
     if encoding is None:
-        text = UnicodeDammit(data, user_encodings=_ENCODINGS).unicode_markup or ""
+        text = UnicodeDammit(data or b"\n", user_encodings=_ENCODINGS).unicode_markup or ""
     else:
         text = data.decode(encoding).removeprefix("\ufeff")
     # Older DWD files end with Ctrl-Z.

@@ -16,10 +16,9 @@ from skcopula.datasets.containers import read_texts
 from skcopula.datasets.formats import FORMATS
 from skcopula.datasets.options import Options, UnknownFormatError
 from skcopula.datasets.plain import reader as plain
-from skcopula.datasets.plain.layout import Layout
+from skcopula.datasets.plain.layout import Layout, top_lines
 from skcopula.datasets.values import drop_impossible
 
-_TOP = 100_000  # characters, which show the format
 _MOST_ROWS_ADDED = 10  # for each row of a record of hours or minutes
 
 _Reading = tuple[str, Callable[[], pd.DataFrame]]  # the format's name, and what reads it
@@ -142,15 +141,14 @@ def _choose(texts: dict[str, str], sheet: str | int | None, options: Options) ->
 
 
 def _recognise(text: str, options: Options) -> _Reading | None:
-    top = text[:_TOP].split("\n", 1000)[:1000]
-    if not text.startswith("sep=") and (reader := _publisher(top)):
+    if not text.startswith("sep=") and (reader := _publisher(top_lines(text))):
         return reader.NAME, lambda: _read_published(reader, text.split("\n"), options)
     layout = Layout(text, options)
     # A publisher's file that a spreadsheet has saved again still has the publisher's units.
+    top = layout.top[: layout.header[1] + 3] if layout.header else layout.top
     for sep in ",;":
-        if reader := _publisher(layout.rewritten(sep, only_top=True)):
-            lines = layout.rewritten(sep, only_top=False)
-            return reader.NAME, partial(_read_published, reader, lines, options)
+        if reader := _publisher([sep.join(row).replace(" 00:00:00", "") for row in top]):
+            return reader.NAME, partial(_read_published, reader, layout.rewritten(sep), options)
     return (plain.NAME, lambda: plain.read(layout, options)) if layout.header else None
 
 
@@ -192,7 +190,7 @@ def _on_calendar(rows: pd.DataFrame) -> pd.DataFrame:
 def _step(dates: np.ndarray) -> str | None:
     """Return the step of rising dates, or None for weeks, events and the like."""
     gaps = np.diff(dates).astype(np.int64)
-    step = int(np.gcd.reduce(gaps)) or DAY
+    step = int(np.gcd.reduce(gaps[gaps != gaps[:1]], initial=gaps[:1].sum())) or DAY
     if step % DAY:
         even = step == gaps.min() and gaps.sum() < _MOST_ROWS_ADDED * step * len(dates)
         return f"{step}s" if even else None
@@ -200,7 +198,7 @@ def _step(dates: np.ndarray) -> str | None:
         return "D"
     months = dates.astype("M8[M]")
     if (months == dates).all():
-        if len(dates) > 2 and (dates.astype("M8[Y]") == dates).all():
+        if (dates.astype("M8[Y]") == dates).all():
             return "YS"
         return "MS" if len(dates) < 4 or np.diff(months).min().astype(int) == 1 else None
     return None

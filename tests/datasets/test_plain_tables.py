@@ -55,13 +55,30 @@ SAME = {
     ),
     "words and codes": table(rows=["12.7,1e1", "T,−2.5", "n/a,20", "2.54,-99.9"]),
     "more codes": table(rows=["12.7,10", "-1e-9,(2.5)", "999.9,20", "2.54,9999"]),
+    "units in cells": table(rows=["0.5 in,50°F", "0,27.5 °F", ",68°F", "0.1in,"]),
+    "groups above": table(header=",Rain,Temperature (°F)\nDate,(in),Max", rows=STANDARD),
+    "groups below": table(header="Date,Rain,Temperature\n,mm,max"),
+    "units above": table(header=",in,F\n" + HEADER, rows=STANDARD),
+    "row names": table(header="prcp,tmax"),
+    "yearly total": CLEAN + "2001 total,15.24,\n",
+    "initials": table("%Y,%m,%d", "Y,M,D,prcp,tmax"),
     "parts": table("%Y,%m,%d", "Year,Month,Day,prcp,tmax"),
     "named months": table("%d,%B,%Y", "Date,Month,Year,prcp,tmax"),
     "day of the year": table("%Y,%j", "YEAR,DOY,prcp,tmax"),
     "no such day": table("%Y,%m,%d", "yr,mo,dy,prcp,tmax") + "2001,04,31,,\n",
 }
 FORMS = [
-    *["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%Y", "%Y/%m/%d", "%Y%m%d", "%d%m%Y", "%Y%j"],
+    *[
+        "%d/%m/%Y",
+        "%m/%d/%Y",
+        "%d.%m.%Y",
+        "%d-%m-%Y",
+        "%Y/%m/%d",
+        "%Y%m%d",
+        "%d%m%Y",
+        "%Y%j",
+        "%Y%m%d.0",
+    ],
     *["%d %b %Y", "%d-%b-%Y", '"%B %d, %Y"', '"%A, %dth %B %Y"', "%d%b%Y", "%Y年%m月%d日"],
     *["%F 00:00:00", "%FT00:00Z", "%FT00:00:00.000+02:00", "%m/%d/%Y 12:00 AM"],
 ]
@@ -114,6 +131,16 @@ def test_the_advice_for_an_ambiguous_table_gives_the_clean_result(read, text, ad
     with pytest.raises(ValueError, match=re.escape(advice)):
         read(text)
     check(read(text, **options), "2001-05-11", prcp=PRCP, tmax=TMAX)
+
+
+@pytest.mark.parametrize("form", ["%F", "%d/%m/%Y", "%m/%d/%Y %H:%M", "%d-%b-%Y", "%Y%m%d"])
+def test_years_of_days_with_and_without_leading_zeros(read, form):
+    dates = pd.date_range("1899-12-01", "1904-03-01")
+    text = table(form, "date,rain", dates.day, dates)
+    for written in {text, re.sub(r"\b0(?=\d[-/:])", "", text)}:
+        check(read(written), "1899-12-01", prcp=dates.day)
+        with pytest.raises(ValueError, match=f"line {len(dates) + 2}"):
+            read(written + f"{pd.Timestamp('1905-02-28'):{form}},1".replace("28", "29"))
 
 
 def test_day_and_month(read):

@@ -12,7 +12,6 @@ from skcopula.datasets.cells import (
     join_date,
     split_cells,
     to_numbers,
-    to_periods,
 )
 from skcopula.datasets.options import Options
 from skcopula.datasets.values import drop_accumulated
@@ -45,10 +44,7 @@ def read(lines: Sequence[str], options: Options) -> pd.DataFrame:
     if "JAN" in cells:
         raise ValueError("it has a row for each year. Read the Data1.csv that came with it.")
     cells = choose_station(cells, column(cells, "STATION NUMBER"), options.station)
-    if "DAY" in cells:
-        dates = to_periods(join_date(cells, "YEAR", "MONTH", "DAY"), "%Y-%m-%d")
-    else:
-        dates = to_periods(join_date(cells, "YEAR", "MONTH"), "%Y-%m")
+    dates = join_date(cells, "YEAR", "MONTH", "DAY" if "DAY" in cells else None)
     variables = find_variables(cells, _VARIABLES)
     record = pd.DataFrame({ours: to_numbers(column(cells, it)) for ours, it in variables.items()})
     record = record.mask(column(cells, "QUALITY").isin(_FAILED), axis=0).set_axis(dates)

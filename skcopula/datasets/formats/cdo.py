@@ -7,11 +7,15 @@ for each flag. The current one has ISO dates and ``PRCP_ATTRIBUTES``. Neither st
 import re
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 import pandas as pd
 
 from skcopula.datasets.cells import (
+    as_bytes,
+    as_periods,
     choose_station,
     column,
+    distinct,
     find_line,
     find_variables,
     split_cells,
@@ -19,7 +23,7 @@ from skcopula.datasets.cells import (
 )
 from skcopula.datasets.formats import ghcn
 from skcopula.datasets.options import Options
-from skcopula.datasets.plain.dates import read_dates
+from skcopula.datasets.plain.dates import read_dates, read_quickly
 from skcopula.datasets.values import from_standard
 
 NAME = "NOAA Climate Data Online CSV"
@@ -51,12 +55,16 @@ def read(lines: Sequence[str], options: Options) -> pd.DataFrame:
     dates = column(cells, "DATE")
     if re.fullmatch(r"\d{4}(-\d\d)?", dates.iloc[0]):
         raise ValueError("it holds monthly or yearly values. Order the Daily Summaries.")
-    days = pd.DatetimeIndex(read_dates(dates, options)).to_period("D")
+    stamps = read_quickly(as_bytes(dates), options)
+    days = as_periods(
+        read_dates(dates, options).to_numpy() if np.isnat(stamps).any() else stamps, "D"
+    )
     values = {name: _element(cells, name).set_axis(days) for name in ghcn.ELEMENTS if name in cells}
     record = pd.DataFrame({ours: ghcn.daily(values, theirs) for ours, theirs in variables.items()})
     as_issued = '"STATION"' in lines[find_line(lines, _HEADER) or 0]
     text = {
-        ours: cells[theirs][record[ours].notna().to_numpy()] for ours, theirs in variables.items()
+        ours: ",".join(distinct(cells[theirs][record[ours].notna().to_numpy()]))
+        for ours, theirs in variables.items()
     }
     if isinstance(options.units, Mapping):
         raise ValueError("its columns share their units. Pass units='standard' or units='metric'.")
@@ -67,11 +75,14 @@ def read(lines: Sequence[str], options: Options) -> pd.DataFrame:
 
 def _element(cells: pd.DataFrame, name: str) -> pd.Series:
     text = column(cells, name)
-    values = to_numbers(text.mask(text == "T", "0"))
+    values = to_numbers(text.map(lambda cell: "0" if cell == "T" else cell))
     values = values.mask(values.abs().isin(_ALL_NINES))
     if f"{name}_ATTRIBUTES" in cells:
-        flags = (column(cells, f"{name}_ATTRIBUTES") + ",").str.split(",", expand=True)
-        return ghcn.apply_flags(values, flags[0], flags[1])
+        flags = column(cells, f"{name}_ATTRIBUTES")
+        measurement = flags.map(lambda cell: cell.split(",")[0])
+        return ghcn.apply_flags(
+            values, measurement, flags.map(lambda cell: f"{cell},".split(",")[1])
+        )
     after = cells.columns.get_loc(name) + 1
     flags = cells.iloc[:, after : after + 2]
     if list(flags.columns) == ["MEASUREMENT FLAG", "QUALITY FLAG"]:
@@ -80,7 +91,7 @@ def _element(cells: pd.DataFrame, name: str) -> pd.Series:
 
 
 def _are_tenths(
-    cells: pd.DataFrame, record: pd.DataFrame, text: dict[str, pd.Series], units: str | None
+    cells: pd.DataFrame, record: pd.DataFrame, text: dict[str, str], units: str | None
 ) -> bool:
     """Tell whether the file holds GHCN's own whole numbers of tenths, also if saved as "25.0".
 
@@ -91,7 +102,7 @@ def _are_tenths(
         if units == "tenths":
             raise ValueError("its values have decimals, so they are not tenths.")
         return False
-    written = "".join("".join(column.tolist()) for column in text.values())
+    written = ",".join(text.values())
     old_layout = cells["STATION"].iloc[0].strip().startswith("GHCND:")
     bare = "." not in written  # inches and mm are written with decimals
     n_wet = (record.filter(["prcp"]) > 0).sum().sum()
@@ -106,7 +117,7 @@ def _are_tenths(
     return proven or units == "tenths" or (old_layout and bare and units == "metric")
 
 
-def _convert(record: pd.DataFrame, issued: dict[str, pd.Series], units: str | None) -> pd.DataFrame:
+def _convert(record: pd.DataFrame, issued: dict[str, str], units: str | None) -> pd.DataFrame:
     """Convert from the units that the user gives, unless the file contradicts them."""
     signs = _signs_of_units(record, issued)
     whole = not (record % 1 > 0).any(axis=None)
@@ -128,11 +139,11 @@ def _convert(record: pd.DataFrame, issued: dict[str, pd.Series], units: str | No
     return record.apply(lambda values: from_standard(values, values.name))
 
 
-def _signs_of_units(record: pd.DataFrame, issued: dict[str, pd.Series]) -> dict[str, str]:
+def _signs_of_units(record: pd.DataFrame, issued: dict[str, str]) -> dict[str, str]:
     """Return what speaks for each system. `issued` is the text, if no program has rewritten it."""
     signs = {}
     for name, values in record.items():
-        written = " ".join(issued[name].tolist()) if name in issued else ""
+        written = issued.get(name, "")
         if name == "prcp":
             if (values.round(1) - values).abs().max() > 1e-6 or re.search(r"\.\d\d", written):
                 signs["standard"] = "its rain has two decimals, so it is in inches"

@@ -6,6 +6,7 @@ import pandas as pd
 
 from skcopula.datasets.cells import (
     choose_station,
+    distinct,
     find_line,
     find_variables,
     refuse,
@@ -32,12 +33,13 @@ def read(lines: Sequence[str], options: Options) -> pd.DataFrame:
     start = find_line(lines, _ROW) or 0
     cells = split_cells([_HEADER, *lines[start:]], _HEADER, first_line=start)
     cells = choose_station(cells, cells["ID"], options.station)
-    variables = find_variables(pd.DataFrame(columns=cells["ELEMENT"].unique()), ghcn.VARIABLES)
+    variables = find_variables(pd.DataFrame(columns=distinct(cells["ELEMENT"])), ghcn.VARIABLES)
     values = {}
-    for name, rows in cells[cells["ELEMENT"].isin(ghcn.ELEMENTS)].groupby("ELEMENT"):
-        if not rows["DATE"].is_unique:
-            rows = rows.drop_duplicates()
+    for name, rows in cells[cells["ELEMENT"].isin(ghcn.ELEMENTS)].groupby("ELEMENT", observed=True):
+        days = to_periods(rows["DATE"], "%Y%m%d")
+        if not days.is_unique:
+            days, rows = days[~rows.duplicated()], rows.drop_duplicates()
             refuse(rows["DATE"], rows["DATE"].duplicated(), f"comes twice, with two {name} values.")
         numbers = ghcn.apply_flags(to_numbers(rows["VALUE"]), rows["MFLAG"], rows["QFLAG"])
-        values[name] = numbers.set_axis(to_periods(rows["DATE"], "%Y%m%d"))
+        values[name] = numbers.set_axis(days)
     return pd.DataFrame({ours: ghcn.daily(values, it) / 10 for ours, it in variables.items()})

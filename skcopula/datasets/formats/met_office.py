@@ -11,7 +11,6 @@ from skcopula.datasets.cells import (
     refuse,
     require_station,
     to_numbers,
-    to_periods,
 )
 from skcopula.datasets.options import Options
 
@@ -44,4 +43,4 @@ def read(lines: Sequence[str], options: Options) -> pd.DataFrame:
     cells = text.str.extract(_ROW)
     refuse(text, cells["year"].isna(), "is not a row of yyyy, mm, tmax, tmin, af and rain.")
     values = cells[["prcp", "tmax", "tmin"]].replace(r"-{2,}", "", regex=True).apply(to_numbers)
-    return values.set_axis(to_periods(join_date(cells, "year", "month"), "%Y-%m"))
+    return values.set_axis(join_date(cells, "year", "month", None))

@@ -14,7 +14,6 @@ from skcopula.datasets.cells import (
     require_station,
     split_cells,
     to_numbers,
-    to_periods,
 )
 from skcopula.datasets.options import Options
 from skcopula.datasets.values import from_standard
@@ -52,9 +51,9 @@ def read(lines: Sequence[str], options: Options) -> pd.DataFrame:
     else:
         require_station(None, options.station)
     if "DOY" in cells:
-        days = to_periods(join_date(cells, "YEAR", "DOY"), "%Y-%j")
+        days = join_date(cells, "YEAR", None, "DOY")
     else:
-        days = to_periods(join_date(cells, "YEAR", "MO", "DY"), "%Y-%m-%d")
+        days = join_date(cells, "YEAR", "MO", "DY")
     for name in _VARIABLES:
         if name not in cells and _stated_unit(lines, name):
             raise ValueError(f"its header lists {name}, but no column has that name. Restore it.")

@@ -7,11 +7,12 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
+from skcopula._interface.types import Array
 from skcopula.datasets.cells import refuse
+from skcopula.datasets.digits import MONTHS, join_parts, read_digits
 from skcopula.datasets.options import Options
 
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*\.?"
+_MONTH = rf"(?:{'|'.join(MONTHS)})[a-z]*\.?"
 _WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+"
 _CLOCK = r"(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)?\s*([ap]m)?\s*(?:z|utc|gmt|([-+]\d\d):?(\d\d)?)?"
 _DATE = re.compile(
@@ -39,9 +40,28 @@ def looks_like_date(cell: str) -> bool:
     return _DATE.fullmatch(cell) is not None
 
 
-def read_iso(cells: pd.Series) -> pd.Series:
-    """Read quickly the cells that are plain dates like 1999-12-31; the others are NaT."""
-    return pd.to_datetime(cells, format="%Y-%m-%d", errors="coerce", cache=False)
+def read_quickly(cells: Array, options: Options) -> Array:
+    """Read byte strings in the one format that suits a sample of them. What is left is NaT.
+
+    This is the short way for ordinary dates. `read_dates` reads the rest, or says what is wrong.
+    """
+    sample = cells[:: 1 + len(cells) // _N_TRIED].copy()
+    text = [cell.decode(errors="replace") for cell in sample.tolist() if cell[:1].isalnum()]
+    formats = []
+    if text and not options.date_format:
+        day, *clock = _BEFORE_CLOCK.split(text[0], 1)
+        formats = _formats(day.lower(), options) if len(day) > 6 else []
+        if clock:
+            form = ":".join(["%H", "%M", "%S"][: clock[0].count(":") + 1])
+            formats = [each + text[0][len(day) : -len(clock[0])] + form for each in formats]
+    if len(formats) > 1 and text[0].isdecimal():  # 19991231, if its century is a likely one
+        formats = ["%Y%m%d"] * all("17" <= cell[:2] <= "21" for cell in text) * (len(text) > 12)
+    elif len(formats) > 1:
+        n_read = {form: np.count_nonzero(~np.isnat(read_digits(sample, form))) for form in formats}
+        formats = [form for form in formats if n_read[form] == max(n_read.values())]
+    if len(formats) != 1:
+        return np.full(len(cells), "NaT", "M8[s]")
+    return read_digits(cells, formats[0])
 
 
 def read_dates(cells: pd.Series, options: Options) -> pd.Series:
@@ -56,6 +76,8 @@ def read_dates(cells: pd.Series, options: Options) -> pd.Series:
     if options.date_format:
         return _with_century(cells, cells, options.date_format, options)
     days, clocks = cells, None
+    if re.fullmatch(r"\d+\.0", cells.iloc[0]):  # 19991231.0
+        days = cells.str.removesuffix(".0")
     if ":" in "".join(cells.tolist()):
         pairs = [(*_BEFORE_CLOCK.split(cell, 1), "") for cell in cells.tolist()]
         days, clocks = (
@@ -69,7 +91,7 @@ def _with_plain_words(days: pd.Series) -> pd.Series:
     """Drop weekdays and the ends of "1st", and cut the names of months to three letters."""
     if not re.search("[A-Za-z]", days.iloc[0]):
         return days
-    words = rf"\b{_WEEKDAY}|(?<=\d)(?:st|nd|rd|th)\b|({'|'.join(_MONTHS)})[a-z]*\.?"
+    words = rf"\b{_WEEKDAY}|(?<=\d)(?:st|nd|rd|th)\b|({'|'.join(MONTHS)})[a-z]*\.?"
     return days.str.lower().str.replace(words, r"\1", regex=True)
 
 
@@ -167,7 +189,9 @@ def _with_century(cells: pd.Series, days: pd.Series, form: str, options: Options
         return dates.dt.tz_localize(None)
     days = dates.dt.tz_localize(None).dt
     years = full_years(days.year % 100, cells, options)
-    return from_parts(cells, years, days.month, days.day) + (dates - days.normalize())
+    moved = pd.Series(join_parts(years, days.month, days.day), cells.index)
+    refuse(cells, moved.isna(), "is not a day of the calendar in that century.")
+    return moved + (dates - days.normalize())
 
 
 def full_years(years: pd.Series, cells: pd.Series, options: Options) -> pd.Series:
@@ -196,31 +220,8 @@ def month_numbers(cells: pd.Series) -> pd.Series:
     if cells.dtype.kind in "fiu":
         return cells
     names = cells.astype(str).str.strip().str[:3].str.lower()
-    numbers = names.map({name: number for number, name in enumerate(_MONTHS, 1)})
+    numbers = names.map({name: number for number, name in enumerate(MONTHS, 1)})
     return pd.to_numeric(cells, errors="coerce").fillna(numbers)
-
-
-def from_parts(
-    cells: pd.Series, year: pd.Series, month: pd.Series | int, day: pd.Series | int
-) -> pd.Series:
-    """Join the parts of dates. A `month` of 0 means that `day` is the day of the year."""
-    dates, valid = join_parts(year, month, day)
-    refuse(cells, pd.Series(~valid, cells.index), "is not a day of the calendar.")
-    return pd.Series(dates, cells.index)
-
-
-def join_parts(
-    year: pd.Series, month: pd.Series | int, day: pd.Series | int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the dates, and which of them exist."""
-    parts = np.array(np.broadcast_arrays(year, month, day), dtype=float)
-    valid = (np.isfinite(parts) & (parts == np.rint(parts)) & (np.abs(parts) < 1e5)).all(axis=0)
-    years, months, days = np.where(valid, parts, 1).astype(int)
-    of_year = isinstance(month, int) and month == 0
-    start = (12 * (years - 1970) + months - 1 + of_year).astype("M8[M]")
-    dates = start.astype("M8[D]") + (days - 1)
-    valid &= (days >= 1) & (dates < start + (12 if of_year else 1))
-    return dates.astype("M8[s]"), valid & (of_year | ((months >= 1) & (months <= 12)))
 
 
 def read_clocks(cells: pd.Series, days: pd.Series) -> pd.Series:

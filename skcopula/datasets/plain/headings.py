@@ -12,9 +12,9 @@ _DATE_ROLES = {
     "date": r"((local|obs|observation|valid) )?(dates?|datum|fecha|data|datetime|timestamp)"
     r"( (time|heure|utc|gmt|lst|local|hnl))*|yyyymmdd|aaaammjj",
     "time": r"(valid )?(time|zeit|uhrzeit)( (utc|gmt|lst|local))?",
-    "year": "year|yr|yyyy|jahr|annee|ano|anno|jaar",
-    "month": "month|mon|mo|mm|monat|mois|mes|mese|maand",
-    "day": "day|dy|dd|day of month|tag|jour|dia|giorno|dag",
+    "year": "year|yr|yyyy|yy|y|jahr|annee|ano|anno|jaar",
+    "month": "month|mon|mo|mm|m|monat|mois|mes|mese|maand",
+    "day": "day|dy|dd|d|day of month|tag|jour|dia|giorno|dag",
     "doy": "doy|yday|jday|day of year|julian day",
     "hour": "hour|hr|hh|stunde|heure|hora|ora",
     "minute": "minute|minutes",
@@ -75,7 +75,9 @@ def read_headings(
     for j, label in enumerate(labels):
         name, unit = _split_unit(label)
         below = units[j].strip("()[] ") if j < len(units) else ""
-        unit = unit or (below if re.search(r"\w", below) else "")
+        unit = unit or (
+            below if re.search(r"\w", below) and not label.endswith(f" {below}") else ""
+        )
         given = given_name(label, options)
         heading = Heading(j, label, given or label, unit, sites[j] if j < len(sites) else None)
         headings.append(heading)
@@ -99,6 +101,26 @@ def read_headings(
                 heading.name = f"{variable} (file)"
         best[0].name, best[0].is_variable = variable, True
     return headings
+
+
+def with_groups(labels: list[str], other: list[str], is_above: bool) -> list[str]:
+    """Join two rows of a header, such as "Temperature" over "Max", where only both name a variable.
+
+    A heading of the upper row also stands for the empty cells to its right.
+    """
+    other = [*other, *[""] * len(labels)][: len(labels)]
+    upper, lower = (other, labels) if is_above else (labels, other)
+    joined, group = [], ""
+    for label, top, bottom in zip(labels, upper, lower, strict=True):
+        group = top or group
+        own, both = _split_unit(label), f"{group} {bottom}".strip()
+        if is_above and not own[1] and read_unit(top):
+            label = f"{label} ({top.strip('()[]')})"
+        elif bottom and read_variable(_split_unit(both)[0]) not in (None, read_variable(own[0])):
+            is_vague = not is_above or read_variable(own[0]) is None
+            label = both if is_vague and not date_role(label) else label
+        joined.append(label)
+    return joined
 
 
 def _split_unit(label: str) -> tuple[str, str]:

@@ -4,10 +4,11 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Collection
 from functools import cached_property
 from itertools import islice
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from skcopula.datasets.options import Options
@@ -16,7 +17,18 @@ from skcopula.datasets.plain.headings import date_role, given_name
 from skcopula.datasets.plain.numbers import looks_like_number
 
 _N_TOP = 300  # lines in which the header is looked for
-_N_SNIFFED = 15
+_N_SNIFFED = 8
+_ROWS_OF_DATA = re.compile(r'(?m)(?:^[ "]*-?\d.*\n){30}')
+
+
+def top_lines(text: str) -> list[str]:
+    """Return the lines that show a text's format: its notes, its header and some of its rows."""
+    top = text[: 300 * _N_TOP]
+    if rows := _ROWS_OF_DATA.search(top):
+        top = top[: rows.end() - 1]
+    elif len(top) < len(text):
+        top = text[: text.find("\n", 5 * len(top))]
+    return top.split("\n", _N_TOP)[:_N_TOP]
 
 
 class Layout:
@@ -25,7 +37,7 @@ class Layout:
     def __init__(self, text: str, options: Options) -> None:
         hint = re.match(r'"?sep=(.)"?\n', text)  # as Excel reads it
         self.text, self.options = text[hint.end() :] if hint else text, options
-        self.lines = self.text[: 1000 * _N_TOP].split("\n", _N_TOP)[:_N_TOP]
+        self.lines = top_lines(self.text)
         self.sep = hint[1] if hint else options.sep or _sniff(self.lines)
         if self.sep == " ":
             self.text = re.sub(r"(?m)^ +| +$", "", self.text)
@@ -90,7 +102,7 @@ class Layout:
         header = max([p for p in above if sum(map(bool, self.top[p])) >= width - 1], default=-1)
         return header, min(position for position in rows if position > header)
 
-    def body(self, first: int, width: int, as_text: Collection[int], decimal: str) -> pd.DataFrame:
+    def body(self, first: int, width: int, dtypes: dict[int, Any], decimal: str) -> pd.DataFrame:
         """Read the rows from a position on, indexed by line, with numbers where all cells are."""
         try:
             rows = pd.read_csv(
@@ -98,7 +110,7 @@ class Layout:
                 sep=self.sep,
                 header=None,
                 names=range(width),
-                dtype=dict.fromkeys(as_text, object),
+                dtype=dtypes,
                 decimal=decimal,
                 skipinitialspace=True,
                 skip_blank_lines=False,
@@ -118,7 +130,9 @@ class Layout:
 
     def is_even(self, first: int, n_rows: int, width: int) -> bool:
         """Tell cheaply whether the rows from a position on have as many cells as they should."""
-        return self.sep != " " and self._from(first).count(self.sep) == n_rows * (width - 1)
+        characters = np.frombuffer(self._from(first).encode(), np.uint8)
+        n_separators = np.count_nonzero(characters == ord(self.sep))
+        return self.sep != " " and n_separators == n_rows * (width - 1)
 
     def lengths(self, first: int) -> pd.Series:
         """Count the cells of each row from a position on."""
@@ -138,9 +152,9 @@ class Layout:
             f"If the cells are not separated by {self.sep!r}, pass sep=."
         )
 
-    def rewritten(self, sep: str, only_top: bool) -> list[str]:
+    def rewritten(self, sep: str) -> list[str]:
         """Return the lines with another separator and decimal points, as publishers write them."""
-        rows = self.top if only_top else map(self._cells, self.text.split("\n"))
+        rows = map(self._cells, self.text.split("\n"))
         text = io.StringIO()
         csv.writer(text, delimiter=sep, lineterminator="\n").writerows(
             [re.sub(r"^(-?\d+),(\d\d?)$|^([-\d]+) 00:00:00$", _as_issued, cell) for cell in row]

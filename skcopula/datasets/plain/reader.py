@@ -6,19 +6,26 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from skcopula._record.units import VARIABLES, words
+from skcopula._record.units import VARIABLES, read_variable, words
 from skcopula.datasets.cells import choose_station, refuse
+from skcopula.datasets.digits import join_parts
 from skcopula.datasets.options import Options, UnknownFormatError
 from skcopula.datasets.plain import dates as date_cells
-from skcopula.datasets.plain.headings import Heading, date_role, read_headings, station_columns
+from skcopula.datasets.plain.headings import (
+    Heading,
+    date_role,
+    read_headings,
+    station_columns,
+    with_groups,
+)
 from skcopula.datasets.plain.layout import Layout
 from skcopula.datasets.plain.numbers import NumberReader, looks_like_number, shown_marks
-from skcopula.datasets.plain.weather import in_our_units
+from skcopula.datasets.plain.weather import in_our_units, without_units
 
 NAME = "plain table"
 
 _SUMMARY = re.compile(
-    r"((grand|sub|monthly|annual|yearly) ?)?(totals?|totale|sum|summe|gesamt|mean|average|avg)\b"
+    r"((grand|sub|monthly|annual|yearly|\d{4}) ?)?(totals?|totale|sum|summe|gesamt|mean|average|avg)\b"
     r"|(max|min)(imum)?$"
 )
 _N_SAMPLED = 40  # rows that show the decimal mark
@@ -39,10 +46,20 @@ def read(layout: Layout, options: Options) -> pd.DataFrame:
     as_text = [h.position for h in [*names, *map(parts.get, ("date", "time"))] if h is not None]
     width = max(len(headings), *map(len, layout.top[first:]))
     decimal = options.decimal or ("," if marks == {","} else ".")
-    rows = layout.body(first, width, as_text, decimal)
+    dtypes, dates = dict.fromkeys(as_text, "object"), None
+    if lead := parts.get("date"):
+        # As bytes, dates are read in a fraction of the time.
+        size = max(map(len, _cells_of(lead, sample))) + 4
+        rows = layout.body(first, width, dtypes | {lead.position: f"S{size}"}, decimal)
+        if options.dayfirst is None and (order := re.search("dd.?mm|mm.?dd.?y", words(lead.label))):
+            options = replace(options, dayfirst=order[0].startswith("d"))
+        stamps = np.asarray(rows.pop(lead.position), f"S{size}")
+        dates = pd.Series(date_cells.read_quickly(stamps, options), rows.index)
+    if dates is None or dates.hasnans:
+        rows = layout.body(first, width, dtypes, decimal)
 
     n_lines = len(rows)
-    rows, dates, notes = _dated_rows(rows, parts, others, options)
+    rows, dates, notes = _dated_rows(rows, dates, parts, others, options)
     _require_even_rows(layout, rows, headings, n_lines)
     numbers = NumberReader(marks, options)
     rows = _of_one_station(rows, others, dates, options)
@@ -50,7 +67,7 @@ def read(layout: Layout, options: Options) -> pd.DataFrame:
     columns = {
         h.position: cells[h.position].str.strip()
         if h in names
-        else numbers.read(cells[h.position], h.name if h.is_variable else None)
+        else _read_column(cells[h.position], h, numbers)
         for h in others
     }
     index = pd.DatetimeIndex(dates if len(dates) == len(rows) else dates[rows.index], name="date")
@@ -63,6 +80,12 @@ def read(layout: Layout, options: Options) -> pd.DataFrame:
         )
     in_our_units(columns, others, index, title, options)
     return _as_frame(columns, others, index)
+
+
+def _read_column(cells: pd.Series, heading: Heading, numbers: NumberReader) -> pd.Series:
+    if not heading.is_variable:
+        return numbers.read(cells)
+    return numbers.read(without_units(cells, heading), heading.name)
 
 
 def _headings(layout: Layout, options: Options) -> list[Heading]:
@@ -83,8 +106,10 @@ def _headings(layout: Layout, options: Options) -> list[Heading]:
     if above and not any(labels[1:]) and all(len(row) == len(labels) > 1 for row in above):
         # pandas writes two levels of columns above a row that names the dates alone.
         return read_headings([labels[0], *above[0][1:]], [], above[1], options)
-    if len(labels) == len(layout.top[first]) - 1 and layout.top[first][0] == "1":
-        labels = ["", *labels]  # R leaves the column of row numbers out of the header
+    row = layout.top[first]
+    dates_first = date_cells.looks_like_date(row[0]) and read_variable(labels[0])
+    if len(labels) == len(row) - 1 and (dates_first or layout.lines[first].startswith('"1"')):
+        labels = ["", *labels]  # R leaves the column of row names out of the header
     if any(re.fullmatch(r"(PRCP|TEMP)_ATTRIBUTES|REPORT_TYPE", label) for label in labels):
         raise UnknownFormatError(
             "it is a NOAA product with units and codes of its own. Order the Daily Summaries."
@@ -92,6 +117,10 @@ def _headings(layout: Layout, options: Options) -> list[Heading]:
     below = [row for row in layout.top[position + 1 : first] if any(row)]
     if below and any(map(looks_like_number, below[0])):
         raise ValueError(f"the row below the header, {below[0]}, has no date. Fill it in.")
+    if position and len(layout.top[position - 1]) > 1:
+        labels = with_groups(labels, layout.top[position - 1], is_above=True)
+    if below:
+        labels = with_groups(labels, below[0], is_above=False)
     return read_headings(labels, below[0] if below else [], [], options)
 
 
@@ -144,27 +173,27 @@ def _date_columns(headings: list[Heading], sample: list[list[str]]) -> dict[str,
 
 
 def _dated_rows(
-    rows: pd.DataFrame, parts: dict[str, Heading], others: list[Heading], options: Options
+    rows: pd.DataFrame,
+    dates: pd.Series | None,
+    parts: dict[str, Heading],
+    others: list[Heading],
+    options: Options,
 ) -> tuple[pd.DataFrame, pd.Series, list[str]]:
-    """Return the rows of data, their dates, and the notes that stood among them."""
-    lead = parts.get("date") or parts["year"]
-    cells, notes = rows[lead.position].rename(lead.label), []
-    dates = date_cells.read_iso(cells) if "date" in parts and not options.date_format else None
+    """Return the rows of data, all their dates, and the notes that stood among them."""
+    lead, notes = parts.get("date") or parts["year"], []
     if dates is None or dates.hasnans:
+        cells = rows[lead.position]
         unread = cells if dates is None else cells[dates.isna()]
+        undated = unread.isna().to_numpy()
         if unread.dtype.kind not in "fiu":
-            odd = [line for line, cell in unread.dropna().items() if not _begins_date(str(cell))]
-            unread = unread.drop(odd).reindex(unread.index)
-        odd_rows = rows.loc[unread.index[unread.isna()]]
-        notes = _notes(odd_rows.dropna(how="all"), lead, others)
-        rows, cells = rows.drop(odd_rows.index), cells.drop(odd_rows.index)
-        dates = None if dates is None else dates.drop(odd_rows.index)
+            undated = ~np.array([_begins_date(str(cell)) for cell in unread.tolist()])
+        if len(odd := unread.index[undated]):
+            notes = _notes(rows.loc[odd].dropna(how="all"), lead, others)
+            rows, dates = rows.drop(odd), None if dates is None else dates.drop(odd)
     if "date" not in parts:
         rows, dates = _join_dates(rows, parts, others, options)
     elif dates is None or dates.hasnans:
-        if options.dayfirst is None and (order := re.search("dd.?mm|mm.?dd.?y", words(lead.label))):
-            options = replace(options, dayfirst=order[0].startswith("d"))
-        dates = date_cells.read_dates(cells, options)
+        dates = date_cells.read_dates(rows[lead.position].rename(lead.label), options)
     if "time" in parts:
         clocks = rows[parts["time"].position].rename(parts["time"].label)
         dates = dates + date_cells.read_clocks(clocks, dates)
@@ -181,7 +210,9 @@ def _dated_rows(
 
 
 def _begins_date(cell: str) -> bool:
-    return cell.lstrip()[:1].isdigit() or date_cells.looks_like_date(cell.strip())
+    if cell.lstrip()[:1].isdigit():
+        return "total" not in cell.lower()
+    return date_cells.looks_like_date(cell.strip())
 
 
 def _notes(rows: pd.DataFrame, lead: Heading, others: list[Heading]) -> list[str]:
@@ -221,8 +252,8 @@ def _join_dates(
         month, day = date_cells.month_numbers(raw["month"]), numbers.get("day", 1)
     else:
         month, day = 0, numbers.get("doy", numbers.get("day", 1))
-    dates, valid = date_cells.join_parts(year, month, day)
-    if not valid.all():
+    dates = pd.Series(join_parts(year, month, day), rows.index)
+    if not (valid := dates.notna()).all():
         # A form with 31 rows for each month leaves 30 February empty.
         filled = rows[[h.position for h in others if h.is_variable] or slice(None)].notna()
         wrong = ~valid & filled.any(axis=1)
@@ -230,7 +261,8 @@ def _join_dates(
             text = rows.loc[wrong, [cells.name for cells in raw.values()]].head(1).astype(str)
             cells = text.fillna("").agg("-".join, axis=1).rename("date")
             refuse(cells, cells.notna(), "is not a day of the calendar.")
-    return rows[valid], pd.Series(dates, rows.index)[valid]
+        return rows[valid], dates[valid]
+    return rows, dates
 
 
 def _require_even_rows(
@@ -239,15 +271,18 @@ def _require_even_rows(
     """Refuse a row whose values may stand in the wrong columns."""
     assert layout.header is not None
     first, width = layout.header[1], len(headings)
-    beyond = rows.iloc[:, width:].notna().any(axis=1) if rows.shape[1] > width else None
-    if beyond is not None and beyond.any():
+    extra = [position for position in rows if position >= width]
+    if extra and (beyond := rows[extra].notna().any(axis=1)).any():
         raise layout.ragged(layout.lengths(first)[rows.index[beyond]], width)
-    numeric = [h.position for h in headings if h.is_variable or rows[h.position].dtype.kind == "f"]
+    kept = [h for h in headings if h.position in rows]
+    numeric = [h.position for h in kept if h.is_variable or rows[h.position].dtype.kind == "f"]
     named = [position for position in numeric if headings[position].label]
-    last = width - 1 if layout.sep == " " else max(named, default=0)
-    if rows[last].hasnans and not layout.is_even(first, n_lines, rows.shape[1]):
+    last = max(named if named and layout.sep != " " else [h.position for h in kept], default=None)
+    if last is None or not rows[last].hasnans:
+        return
+    if not layout.is_even(first, n_lines, width + len(extra)):
         lengths = layout.lengths(first)[rows.index]
-        if (short := (lengths <= last) & (rows.notna().sum(axis=1) > 1)).any():
+        if (short := (lengths <= last) & (lengths > 1)).any():
             raise layout.ragged(lengths[short], width)
 
 
@@ -285,4 +320,4 @@ def _as_frame(
             continue  # the row numbers that pandas and R write
         key = heading.key if heading.name else f"column {heading.position + 1}"
         record[f"{key} ({heading.position + 1})" if key in record else key] = values.to_numpy()
-    return pd.DataFrame(record, index)
+    return pd.DataFrame(record, index, copy=False)

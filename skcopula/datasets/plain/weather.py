@@ -12,10 +12,13 @@ from skcopula.datasets.options import SYSTEMS, Options
 from skcopula.datasets.plain.headings import Heading
 
 _OTHER_UNITS = re.compile(
-    r"inch|\(in\)|fahrenheit|kelvin|(°|deg\w* ?)F\b|\btenths?\b|hundredths|\b0[.,]1 ?(mm|°|deg|gra)"
+    r"\binch|\(in\)|fahrenheit|kelvin|(°|deg\w* ?)F\b|\btenths?\b|hundredths|\b0[.,]1 ?(mm|°|deg|gra)"
     r"|1/10\b(?!/)|\bcm\b",
     re.IGNORECASE,
 )
+# A lone letter behind a number is more likely a flag than a unit.
+_NUMBER_AND_UNIT = re.compile(r"\s*(.*\d)\s*([^\d\s.,]{2,}|[℃℉])\s*")
+_WARMEST = {"tmax": 57, "tavg": 50, "tmin": 42}  # °C; beyond the world's records
 _WETTEST_DAY, _WETTEST_YEAR = 2000, 30_000  # mm; the world's records are a little less
 _NOISE = 1e-4  # mm, by which a model's dry day may be below zero
 _ENVIRONMENT_CANADA = {"climate id", "climate identifier", "id climatologique", "data quality"}
@@ -40,12 +43,14 @@ def in_our_units(
             f"units= to convert. Name it, as in columns={{{headings[-1].label!r}: 'prcp'}}."
         )
     units = [_unit(heading, options) for heading in variables]
-    days = _days_in_a_step(dates)
+    days, stated = _days_in_a_step(dates), [read_unit(h.unit) for h in headings if h.unit]
+    # Snow in cm says nothing of the rain's unit, but snow in inches does.
+    beside = units + [unit for unit in stated if unit in map(read_unit, SYSTEMS["standard"])]
     for heading, unit in zip(variables, units, strict=True):
         raw = columns[heading.position]
         if unit is None:
             unit = Unit(heading.name == "prcp")
-            _require_metric(heading, raw.to_numpy(), days, title, units)
+            _require_metric(heading, raw.to_numpy(), days, title, beside)
         try:
             values = (raw.to_numpy() - unit.zero) * unit.factor(dates)
         except ValueError as error:
@@ -54,6 +59,19 @@ def in_our_units(
         columns[heading.position] = pd.Series(values, raw.index)
     if not _ENVIRONMENT_CANADA.isdisjoint(words(heading.label) for heading in headings):
         _apply_flags(columns, headings)
+
+
+def without_units(cells: pd.Series, heading: Heading) -> pd.Series:
+    """Move a unit that stands behind the numbers, as in "3 mm", to the heading."""
+    if cells.dtype.kind in "fiub":
+        return cells
+    parts = {cell: _NUMBER_AND_UNIT.fullmatch(str(cell)) for cell in cells.dropna().unique()}
+    found = {cell: match for cell, match in parts.items() if match and read_unit(match[2])}
+    units = {read_unit(match[2]) for match in found.values()}
+    if len(units) != 1 or (heading.unit and read_unit(heading.unit) not in units):
+        return cells
+    heading.unit = next(iter(found.values()))[2]
+    return cells.map(lambda cell: found[cell][1] if cell in found else cell)
 
 
 def _unit(heading: Heading, options: Options) -> Unit | None:
@@ -84,13 +102,15 @@ def _require_metric(
     elif any(unit and (unit.scale, unit.zero) != (1, 0) for unit in units):
         sign = "another column is not in mm or °C"
     elif heading.name != "prcp":
-        hot = values[values > HOTTEST - 5]
+        hot = values[values > _WARMEST[heading.name]]
         hot = hot[~_are_nines(hot)]
         if len(hot) <= 0.02 * np.isfinite(values).sum():
             return
         sign = f"it reaches {hot.max():g}, which no air does in °C"
-    elif days == 1 and _looks_like_inches(values[values > 0]):
+    elif days == 1 and _looks_like_inches(values[:: 1 + len(values) // 2000]):
         sign = "its small amounts with two decimals look like inches"
+    elif 0 < np.fmax.reduce(values) < 0.005:
+        sign = "its values are so small that they may be in metres, or for each second"
     else:
         return
     example = "cm" if heading.name == "prcp" else "K"
@@ -101,7 +121,8 @@ def _require_metric(
     )
 
 
-def _looks_like_inches(wet: Array) -> bool:
+def _looks_like_inches(rain: Array) -> bool:
+    wet = rain[rain > 0]
     if len(wet) < 30 or np.median(wet) > 0.4:
         return False
     hundredths = np.rint(100 * wet)
