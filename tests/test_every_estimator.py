@@ -29,6 +29,7 @@ def in_polars(X):
 FORMS = {
     "read-only": read_only,
     "polars": in_polars,
+    "xarray": lambda X: X.to_xarray(),
     "nullable": lambda X: X.astype("Float64"),
     "dates as text in a column": lambda X: X.set_axis(X.index.astype(str)).reset_index(),
     "a time zone": lambda X: X.tz_localize("America/Denver"),

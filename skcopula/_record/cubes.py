@@ -27,6 +27,7 @@ _PLACES = {
 }
 _SITE_NAMES = re.compile(r"(station|site)(_?(id|name))?|id|name", re.IGNORECASE)
 _BLOCK = 2**23  # values that are loaded at a time
+_WETTEST_YEARS = 20  # mm a day; next to no climate has it, but a sum of rates does
 _WETTEST_DAYS = 1000  # mm; a quarter of the wet days never have so much
 
 
@@ -193,35 +194,42 @@ class Cube:
         try:
             if unit.per and re.search(r"time: *(max|min)", attrs.get("cell_methods", "")):
                 raise ValueError("an extreme rate gives no amount. Delete the attribute units.")
+            if attrs["units"] == "m" and _days_in_first_step(self.index) >= 28:
+                raise ValueError(
+                    "ERA5 writes that for a month's mean of a day. Give the unit as 'm/day' if "
+                    "it is such a mean, or as 'm/month' if it is a total."
+                )
             factor = unit.factor(dates)
-            if (
-                unit == Unit(True, 1000)
-                and "GRIB_paramId" in attrs
-                and _days_in_first_step(index) >= 28
-            ):
-                # ERA5's monthly means say "m", and are metres a day.
-                factor = unit._replace(per=DAY).factor(dates)
         except ValueError as error:
             raise ValueError(f"{name!r} is in {attrs['units']}, and {error}") from None
         return np.reshape(factor, (-1, 1))
 
     def _require_plausible(self, name: Hashable, unit: Unit, values: Array) -> None:
-        """Notice values that were converted by arithmetic, which leaves the attribute behind."""
+        """Notice values that were converted or summed, which leaves their attributes behind."""
+        variable, days = self.dataset[name], _days_in_first_step(self.index)
         seen = values[:: 1 + len(values) // 500]
-        seen = seen[np.isfinite(seen) & (seen != 0)]
-        if not len(seen):
+        seen = seen[np.isfinite(seen)]
+        if not seen.any():
             return
-        typical = np.quantile(seen, 0.75) if unit.is_rain else np.median(seen)
         if unit.is_rain:
-            wrong = typical > _WETTEST_DAYS * max(_days_in_first_step(self.index), 1)
+            typical = np.quantile(seen[seen != 0], 0.75)
+            wrong = typical > _WETTEST_DAYS * max(days, 1)
+            if unit.per and days * len(values) >= 360 and "source" not in variable.encoding:
+                wrong |= seen.mean() > _WETTEST_YEARS * days
+            if self.time is not None and days < 1 and _are_running_totals(values[:500]):
+                raise ValueError(
+                    f"{name!r} hardly ever falls, so it holds running totals, as ERA5-Land does. "
+                    "Take their differences, or keep each day's last."
+                )
         else:
+            typical = np.median(seen)
             wrong = not COLDEST < typical < HOTTEST
         if wrong:
-            ours = "mm" if unit.is_rain else "°C"
+            ours = "mm a step" if unit.is_rain else "°C"
             raise ValueError(
-                f"{name!r} says that it is in {self.dataset[name].attrs['units']}, which makes it "
-                f"about {typical:,.0f} {ours}. If its values were converted or are anomalies, set "
-                "its attrs['units'] to what they are in now, or delete that attribute."
+                f"{name!r} says that it is in {variable.attrs['units']}, which makes it about "
+                f"{typical:,.0f} {ours}. If its values were converted or summed, or are anomalies, "
+                "set its attrs['units'] to what they are in now, or delete that attribute."
             )
 
     def to_pandas(self) -> Data:
@@ -285,9 +293,15 @@ def _holds_times(values: Any) -> bool:
     return hasattr(values[(0,) * values.ndim].values.item(), "calendar")
 
 
-def _days_in_first_step(index: pd.Index) -> int:
+def _are_running_totals(rain: Array) -> bool:
+    steps = np.diff(rain, axis=0)
+    n_rises = np.count_nonzero(steps > 0.01)
+    return n_rises > 30 and np.count_nonzero(steps < -0.01) < 0.35 * n_rises
+
+
+def _days_in_first_step(index: pd.Index) -> float:
     dated = isinstance(index, pd.DatetimeIndex) or system_of(index)
-    return abs(index[1] - index[0]).days if dated and len(index) > 1 else 0
+    return abs(index[1] - index[0]).total_seconds() / DAY if dated and len(index) > 1 else 0
 
 
 def _claim(name: str, attrs: dict[str, Any]) -> tuple[str, int, Unit] | None:

@@ -1,7 +1,7 @@
 """NetCDF files in, and simulations back out as Datasets with CF names and units."""
 
 import os
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
@@ -14,7 +14,7 @@ from skcopula._interface.types import Array, Data
 from skcopula._record.cubes import Cube, is_xarray
 from skcopula._record.dates import holds_dates, parse_dates
 from skcopula._record.table import as_frame
-from skcopula._record.units import COLDEST, HOTTEST, VARIABLES
+from skcopula._record.units import COLDEST, HOTTEST, VARIABLES, read_variable
 from skcopula.datasets.cells import choose_station, read_point
 from skcopula.datasets.options import SYSTEMS, Options
 
@@ -81,7 +81,9 @@ def opened(source: Any) -> Iterator[Any]:
     if not recognises(Path(source).expanduser()):
         raise ValueError(f"{source} is not a NetCDF file. read_station reads other formats.")
     xarray = _extra("xarray", "netCDF4")
-    with xarray.open_dataset(source, engine="netcdf4", cache=False, decode_timedelta=False) as data:
+    times = xarray.coders.CFDatetimeCoder(time_unit="us")  # nanoseconds end in 2262
+    options = {"cache": False, "decode_times": times, "decode_timedelta": False}
+    with xarray.open_dataset(source, engine="netcdf4", **options) as data:
         yield data
 
 
@@ -124,13 +126,14 @@ def _checked(cube: Cube) -> Cube:
 def read_one_station(path: Path, options: Options) -> pd.DataFrame:
     """Read the only site of a file, or the chosen one."""
     with opened(path) as data:
-        if isinstance(options.columns, dict):
+        if isinstance(options.columns, Mapping):
             data = data.rename(options.columns)
-        for name in data.data_vars:
-            if isinstance(options.units, dict) and name in options.units:
-                data[name].attrs["units"] = options.units[name]
-            elif isinstance(options.units, str) and name in VARIABLES:
-                data[name].attrs.setdefault("units", SYSTEMS[options.units][name != "prcp"])
+        for name, values in data.data_vars.items():
+            ours = (read_variable(str(name)) or [None])[0]
+            if isinstance(options.units, Mapping) and ours in options.units:
+                values.attrs["units"] = options.units[ours]
+            elif isinstance(options.units, str) and ours:
+                values.attrs.setdefault("units", SYSTEMS[options.units][ours != "prcp"])
         cube = Cube(data)
         if cube.time is None:
             raise ValueError(f"it has no dates along {cube.rows!r}.")

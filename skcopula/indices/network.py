@@ -9,6 +9,7 @@ import pandas as pd
 from skcopula._interface.arguments import check_amount
 from skcopula._interface.types import Array, Data
 from skcopula._numerics.nan_statistics import centred, correlations, mean, quantile, ratio
+from skcopula._record.cubes import from_xarray
 from skcopula._record.daily import reject_negative_rain
 from skcopula._record.support import has_zero_mass, is_temperature
 from skcopula._record.table import Table, read_table
@@ -154,6 +155,7 @@ def dry_share(wet: Array, area: Array, wettest: float = WETTEST_SHARE) -> Array:
 
 
 def _read_network(record: Data, who: str) -> Table:
+    record = from_xarray(record)
     if np.ndim(record) < 2 or np.shape(record)[1] < 2:
         raise ValueError(f"{who} needs two or more sites, with a column for each.")
     table = read_table(record)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from skcopula._interface.arguments import column_position
 from skcopula._interface.types import Array, Data
-from skcopula._record.table import read_table
+from skcopula._record.table import is_frame, read_table
 from skcopula.margins.empirical_column import PARETO
 from skcopula.margins.parametric_errors import covariance
 
@@ -36,7 +36,7 @@ def threshold_stability(X: Data, thresholds: Any = None, column: Any = 0) -> pd.
         By threshold: ``n``, the number of values above it; ``mean_excess``; ``shape``; ``scale``,
         modified by subtracting shape × threshold; and their standard errors, such as ``shape_se``.
     """
-    table = read_table(X if np.ndim(X) == 2 or hasattr(X, "name") else np.reshape(X, (-1, 1)))
+    table = read_table(X if is_frame(X) or np.ndim(X) == 2 else np.reshape(X, (-1, 1)))
     j = column_position(column, table.labels, "column")
     x = np.sort(table.values[:, j])
     x = x[~np.isnan(x) & ~np.isin(x, table.supports[j].masses)]

@@ -7,7 +7,7 @@ from scipy import special
 
 from skcopula._interface.arguments import check_choice
 from skcopula._interface.types import Array, Data
-from skcopula._record.table import read_table, require_variation
+from skcopula._record.table import is_frame, read_table, require_variation
 from skcopula.distributions import DISTRIBUTIONS, sample_lmoments
 from skcopula.margins import threshold_stability
 from skcopula.plotting.axes import get_axes
@@ -45,7 +45,7 @@ def plot_lmoment_ratios(X: Data, ax: "Axes | None" = None) -> "Axes":
     -------
     Axes
     """
-    table = read_table(X if np.ndim(X) == 2 or hasattr(X, "name") else np.reshape(X, (-1, 1)))
+    table = read_table(X if is_frame(X) or np.ndim(X) == 2 else np.reshape(X, (-1, 1)))
     require_variation(table)
     samples = [
         x[~np.isnan(x) & ~((x == 0) & support.zero_mass)]

@@ -79,7 +79,7 @@ def test_a_360_day_file_goes_through_a_model_and_back(tmp_path, model):
         ("precip", {"units": "mm/day"}, "D", "prcp", 0.001),
         ("precipitation", {"units": "mm/hr"}, "30min", "prcp", 0.0005),
         ("tp", {"units": "m"}, "h", "prcp", 1),
-        ("tp", {"units": "m", "GRIB_paramId": 228}, "MS", "prcp", [31, 28, 31, 30]),
+        ("tp", {"units": "m/day"}, "MS", "prcp", [31, 28, 31, 30]),
         ("v", {"units": "kg m**-2", "standard_name": "precipitation_amount"}, "D", "prcp", 0.001),
         ("tx", {"units": "Celsius"}, "D", "tmax", 0.001),
         (
@@ -106,6 +106,28 @@ def test_names_and_units_there_and_back(name, attrs, step, ours, expected):
 def test_units_that_arithmetic_left_behind_are_refused(change):
     with xr.set_options(keep_attrs=True), pytest.raises(ValueError, match=r"attrs\['units'\]"):
         read_netcdf(change(model_output()[0]))
+
+
+def test_sums_of_rates_and_running_totals_are_refused():
+    rain = (model_output(5)[0]["pr"] * 86400).assign_attrs(units="mm/day")
+    with pytest.raises(ValueError, match="summed"):
+        read_netcdf(rain.resample(time="MS").sum(keep_attrs=True))
+    assert read_netcdf(rain.resample(time="MS").mean(keep_attrs=True)).sum() == pytest.approx(
+        rain.sum()
+    )
+    hours = rain.assign_coords(time=pd.date_range("2001", periods=1800, freq="h"))
+    assert_allclose(read_netcdf(hours.assign_attrs(units="mm")), rain)
+    running = hours.copy(data=hours.values.reshape(-1, 24).cumsum(axis=1).ravel())
+    with pytest.raises(ValueError, match="running totals"):
+        read_netcdf(running.assign_attrs(units="mm"))
+
+
+def test_metres_in_a_month_need_their_meaning(tmp_path):
+    time = {"time": pd.date_range("2001", periods=2, freq="MS")}
+    xr.DataArray([0.001, 0.002], time, name="tp", attrs={"units": "m"}).to_netcdf(tmp_path / "a.nc")
+    with pytest.raises(ValueError, match="m/day"):
+        read_station(tmp_path / "a.nc")
+    assert_allclose(read_station(tmp_path / "a.nc", {"prcp": "m/day"})["prcp"], [31, 56])
 
 
 def test_yearly_rates_are_not_taken_for_totals():

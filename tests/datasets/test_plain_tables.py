@@ -166,7 +166,8 @@ def test_months(read, form):
 
 def test_two_digit_years_run_on_into_the_next_century(read):
     dates = pd.date_range("1950-01-01", "2001-12-01", freq="MS")
-    assert read(table("%d-%b-%y", "date,rain", [1] * 624, dates), century=1900).index.equals(dates)
+    record = read(table("%d-%b-%y", "date,rain", [1] * 624, dates), century=1900)
+    assert list(record.index) == list(dates)
 
 
 @pytest.mark.parametrize(
@@ -209,7 +210,7 @@ def test_rival_columns(read):
     with pytest.raises(ValueError, match=re.escape("columns={'Rain (mm)': 'prcp'}")):
         read(text)
     assert read(text, columns={"Rainfall (in)": "prcp"}).iloc[0].tolist() == [50.8, 1, 3]
-    assert read(text, columns={"prcp": "gauge 2"})["prcp"].tolist() == [3]
+    assert read(text, columns={"prcp": "gauge 2"}, units="metric")["prcp"].tolist() == [3]
 
 
 def test_stations(read):

@@ -25,7 +25,8 @@ from skcopula.datasets.plain.weather import in_our_units, without_units
 NAME = "plain table"
 
 _SUMMARY = re.compile(
-    r"((grand|sub|monthly|annual|yearly|\d{4}) ?)?(totals?|totale|sum|summe|gesamt|mean|average|avg)\b"
+    r"((grand|sub|monthly|annual|yearly|\d{4}) ?)?(totals?|totale"
+    r"|sum|summe|gesamt|mean|average|avg)\b"
     r"|(max|min)(imum)?$"
 )
 _N_SAMPLED = 40  # rows that show the decimal mark

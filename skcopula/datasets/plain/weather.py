@@ -12,7 +12,8 @@ from skcopula.datasets.options import SYSTEMS, Options
 from skcopula.datasets.plain.headings import Heading
 
 _OTHER_UNITS = re.compile(
-    r"\binch|\(in\)|fahrenheit|kelvin|(°|deg\w* ?)F\b|\btenths?\b|hundredths|\b0[.,]1 ?(mm|°|deg|gra)"
+    r"\binch|\(in\)|fahrenheit|kelvin|(°|deg\w* ?)F\b|\btenths?\b|hundredths"
+    r"|\b0[.,]1 ?(mm|°|deg|gra)"
     r"|1/10\b(?!/)|\bcm\b",
     re.IGNORECASE,
 )
