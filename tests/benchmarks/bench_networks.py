@@ -22,15 +22,14 @@ from tests.benchmarks.study_networks import compare_network, networks, storm_net
 TIMES = """
 import sys, time, pandas as pd
 from skcopula.weather import BootstrapEnsemble, GLMRainfall
-def least(work, repeats=3):
-    def once():
-        start = time.process_time(); work(); return time.process_time() - start
-    return min(once() for _ in range(repeats))
+def timed(work):
+    start = time.process_time()
+    return work(), time.process_time() - start
 rain = pd.read_pickle(sys.argv[1])
-model = GLMRainfall().fit(rain)
-fit = least(lambda: GLMRainfall().fit(rain), 2)
-refit = (least(lambda: BootstrapEnsemble(GLMRainfall(), 10).fit(rain), 1) - fit) / 10
-print(fit, refit, least(lambda: model.sample(1000)))
+GLMRainfall().fit(rain.iloc[:2000, :2]).sample()
+model, fit = timed(lambda: GLMRainfall().fit(rain))
+both = timed(lambda: BootstrapEnsemble(GLMRainfall(), 8).fit(rain))[1]
+print(fit, (both - fit) / 8, timed(lambda: model.sample(1000))[1])
 """
 
 

@@ -105,3 +105,8 @@ def test_trentino_sites_left_out(shared):
         model = GLMRainfall(calibrate=False).fit(rain.drop(columns=name), sites=sites)
         found[name] = model.at(sites.loc[[name]]).sample(100, random_state=0)[name].mean()
     assert (pd.Series(found) / rain.mean() - 1).abs().median() < 0.12
+
+
+def test_the_textbook_model_has_points_too():
+    there = GLMRainfall.textbook(1).fit(GAUGES, sites=SITES).at(SITES.loc[HIDDEN])
+    assert_allclose(there.sample(100, random_state=0).mean(), TRUTH.mean(), rtol=0.1)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from skcopula._interface.types import Array
-from skcopula.weather.glm.site import Site
+from skcopula.weather.glm.site import PARTS, Site
 from skcopula.weather.glm.terms import SHAPE, Settings
 from skcopula.weather.seasons import DAY_MONTHS
 from skcopula.weather.span import TimeSpan
@@ -108,13 +108,15 @@ def _term_lengths(settings: Settings) -> dict[str, int]:
 
 def _tabulate(site: Site) -> tuple[Array, ...]:
     fitted, terms = site.fitted, _term_lengths(site.settings)
-
-    def slope(term: str, wave: str, part: str, prefix: str) -> float:
-        name = ":".join(word for word in (term, wave) if word != "intercept") or "intercept"
-        return fitted[part]["coef"].get(prefix + name, 0.0) / terms[term]
-
-    predictors = ("occurrence", ""), ("amount", ""), ("amount", SHAPE)
-    coefs = [[[slope(t, wave, *p) for t in terms] for p in predictors] for wave in site.season]
+    places, coefs = (
+        _places(tuple(terms), tuple(site.season)),
+        np.zeros((len(site.season), 3, len(terms))),
+    )
+    for row, part in enumerate(PARTS):
+        for name, value in fitted[part]["coef"].items():
+            if place := places.get(name.removeprefix(SHAPE)):  # not the shape's own intercepts
+                coefs[place[0], row + name.startswith(SHAPE), place[1]] = value
+    coefs /= list(terms.values())
     slopes = np.tensordot(np.transpose(list(site.season.values())), coefs, 1)
     limits = [n * np.array(fitted["limits"].get(term, (-1e9, 1e9))) for term, n in terms.items()]
     usual = np.column_stack([fitted["usual"], fitted["usual_size"]])
@@ -125,6 +127,16 @@ def _tabulate(site: Site) -> tuple[Array, ...]:
     amounts = site.distribution("amount").ppf(_AMOUNT_LEVELS, 1, *site.shape(shifts))
     amounts = np.broadcast_to(np.maximum(amounts, 1e-30), (_N_SHAPES, len(_AMOUNT_LEVELS)))
     return slopes, np.transpose(limits), usual, fitted["unit"], amounts
+
+
+@cache
+def _places(terms: tuple[str, ...], waves: tuple[str, ...]) -> dict[str, tuple[int, int]]:
+    """Return the wave and the term of each name that a coefficient can have."""
+    return {
+        ":".join(word for word in (term, wave) if word != "intercept") or "intercept": (i, j)
+        for i, wave in enumerate(waves)
+        for j, term in enumerate(terms)
+    }
 
 
 @cache

@@ -88,7 +88,8 @@ class GLMRainfall(AmountFactorsMixin, BaseGenerator):
         by site if there are several. Covariates are centred on their means. After `at`, these
         are still the gauges'.
     tests_ : DataFrame
-        The likelihood-ratio test that kept or dropped each term.
+        The likelihood-ratio test that kept or dropped each term. For dropped terms, and in a
+        network, the ratio comes from a quadratic expansion of the log-likelihood.
     loglik_, aic_, bic_ : float
         For several sites, sums over the sites.
     n_obs_ : float

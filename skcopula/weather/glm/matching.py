@@ -19,6 +19,7 @@ from skcopula.weather.glm.pairs import Pairs
 
 _SHARES = (0.2, 0.3, 0.5, 1.0)  # of the pilot's days that each step simulates
 _MOST_TIED = 0.9  # of the variance of an amount's score; the rest lets amounts be matched
+_LEAST_YIELD = 0.5  # below this the tie stops yielding to high correlations, or holes would open
 _FEWEST_WET_DAYS = 100  # at a typical gauge, for a season to differ from the year
 
 
@@ -92,8 +93,9 @@ def _with_fields(
     network: Network, first: Array, whole: Array, tied: Array, links: Array
 ) -> Network:
     """Split the amounts' scores into the tied part and a second field."""
-    # The tie yields where amounts would otherwise go together more than in the record.
-    most = 0.9 * _mean(whole, links) / np.maximum(_mean(first, links), 0.01)
+    # The tie yields where no second field could give the amounts their correlation.
+    wanted, given = _mean(whole, links), _mean(first, links).clip(0.01, 1 - 1e-6)
+    most = 0.9 * np.minimum(wanted / given, np.maximum((1 - wanted) / (1 - given), _LEAST_YIELD))
     tied = np.minimum(tied, most).clip(0, _MOST_TIED)
     share = tied[:, None, None]
     fields = np.stack([first, (whole - share * first) / (1 - share)], axis=1)

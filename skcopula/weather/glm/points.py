@@ -45,11 +45,9 @@ class Points:
     def __len__(self) -> int:
         return len(self.sites)
 
-    def blend(self, values: Array, rows: Any = slice(None)) -> Array:
-        """Return at the points, or some of them, values that have a row for each gauge."""
-        weights = self.weights[rows]
-        used = weights.any(axis=0)
-        return np.tensordot(weights[:, used].astype(values.dtype), values[used], 1)
+    def blend(self, values: Array) -> Array:
+        """Return at the points some values that have a row for each gauge."""
+        return self.weights @ values
 
     def margins(self, gauged: list[Margin]) -> Iterator[Margin]:
         """Yield each point's margin."""
@@ -97,24 +95,33 @@ class Points:
         return UngaugedField(decay, self.gauges, self.sites, correlation)
 
     def _batches(self) -> Iterator[tuple[slice, Chains]]:
-        for first in range(0, len(self), _BATCH):
-            rows = slice(first, first + _BATCH)
-            yield rows, self._chains(rows) if first else self._first_chains
+        """Yield some points at a time, with the tables of the gauges followed by theirs."""
+        yield slice(_BATCH), self._first_chains
+        if len(self) > _BATCH:  # the others take turns in one copy, as new memory is slow
+            space = Chains(*map(np.copy, self._first_chains))
+            for first in range(_BATCH, len(self), _BATCH):
+                rows = slice(first, first + _BATCH)
+                yield rows, self._blended_into(space, rows)
 
     @cached_property
     def _first_chains(self) -> Chains:
-        return self._chains(slice(_BATCH))
+        n_rows = len(self.gauges) + min(len(self), _BATCH)
+        space = (np.resize(table, (n_rows, *table.shape[1:])) for table in self.network.chains)
+        return self._blended_into(Chains(*space), slice(_BATCH))
 
-    def _chains(self, rows: slice) -> Chains:
-        """Return the tables of the gauges, followed by those of some points."""
-        gauged = self.network.chains
-        own = Chains(*(self.blend(table, rows) for table in gauged))
-        shift, scale = self.shift[rows, None], self.scale[rows, None]
+    def _blended_into(self, space: Chains, rows: slice) -> Chains:
+        """Write some points' tables after those of the gauges, and return both."""
+        shift, scale, n = self.shift[rows, None], self.scale[rows, None], len(self.gauges)
+        own = Chains(*(table[n : n + len(shift)] for table in space))
+        used = self.weights[rows].any(axis=0)
+        weights = self.weights[rows][:, used].astype(np.float32)
+        for table, gauged in zip(own, self.network.chains, strict=True):
+            np.matmul(weights, gauged.reshape(n, -1)[used], out=table.reshape(len(table), -1))
         own.slopes[:, :, 0, 0] += shift
         own.slopes[:, :, 1, 0] += np.log(scale)
         own.usual[:, :, 0] = special.expit(special.logit(own.usual[:, :, 0].clip(0, 1)) + shift)
         own.unit[:] *= scale[:, 0]
-        return Chains(*map(np.concatenate, zip(gauged, own, strict=True)))
+        return Chains(*(table[: n + len(shift)] for table in space))
 
 
 def _blending_weights(gauges: Sites, points: Sites) -> Array:

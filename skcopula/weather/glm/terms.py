@@ -85,7 +85,8 @@ class Settings(NamedTuple):
         """Return the terms of earlier days, each followed by the harmonics of its effect."""
         counts = {f"wet_{lag}": wet_harmonics * (lag == 1) for lag in range(1, order + 1)}
         counts |= {"log_rain_1": rain_harmonics} if self.amount_memory else {}
-        counts |= {f"wet_{window}d": 1 for window in self.windows}
+        # In a network, chance in each gauge's own curves would drive the gauges' seasons apart.
+        counts |= {f"wet_{window}d": 1 - self.has_area for window in self.windows}
         return [term for item in counts.items() for term in self._with_harmonics(*item)]
 
     def _area_terms(self) -> list[RainTerm]:
@@ -105,7 +106,10 @@ class Settings(NamedTuple):
             return []
         names = ["log_rain_1", *(["area_wet_1", "area_log_rain_1"] if self.has_area else [])]
         terms = _season_terms(SHAPE, min(self.harmonics, 1), ridge=4.0)
-        return terms + [RainTerm(SHAPE + name, [SHAPE + name], 4.0) for name in names]
+        return terms + [
+            RainTerm(SHAPE + name, [SHAPE + name], 20.0 if name in FEEDBACK else 4.0)
+            for name in names
+        ]
 
     def _with_harmonics(self, name: str, count: int) -> list[RainTerm]:
         ridge = 10.0 if name in (*FEEDBACK, "dry_spell") else 0.5  # logarithms range the widest
