@@ -251,7 +251,8 @@ def test_a_site_without_a_season_is_refused(rain):
     sites = rain.to_frame().assign(hill=rain[rain.index.month > 3])
     with pytest.raises(ValueError, match="'hill' has no value in any January"):
         GLMRainfall().fit(sites)
-    assert GLMRainfall(harmonics=0).fit(sites).sample().notna().all(axis=None)
+    with pytest.warns(UserWarning, match="'hill' is wet on"):  # it follows its twin's wet winter
+        assert GLMRainfall(harmonics=0).fit(sites).sample().notna().all(axis=None)
 
 
 def test_unusable_records_are_explained(rain):
