@@ -29,6 +29,7 @@ from skcopula.weather import (
     GLMRainfall,
     HMMRainfall,
     KNNWeather,
+    PosteriorEnsemble,
     WeatherGenerator,
 )
 
@@ -53,6 +54,10 @@ ON_RECORDS = {
     "KNNWeather": (KNNWeather, ["prcp", "tmax"]),
     "BartlettLewis": (BartlettLewis, ["prcp"]),
     "WeatherGenerator": (WeatherGenerator, ["prcp", "tmax", "tmin"]),
+    "PosteriorEnsemble": (
+        lambda: PosteriorEnsemble(GLMRainfall.textbook(1), 2, random_state=0),
+        ["prcp"],
+    ),
     "BootstrapEnsemble": (lambda: BootstrapEnsemble(GLMRainfall(), 2, random_state=0), ["prcp"]),
 }
 ON_RANKS = {

@@ -8,11 +8,12 @@ from skcopula._interface.types import Array
 _FLOOR = 1e-11
 
 
-def positive_power(matrix: Array, power: int, floor: float = _FLOOR) -> Array:
+def positive_power(matrix: Array, power: float, floor: float = _FLOOR) -> Array:
     """Return a symmetric matrix (``power=1``) or its inverse (-1), made positive definite.
 
     Negative eigenvalues change sign, so that a Newton step leaves a saddle rather than seeks it,
     and vanishing ones are raised to ``floor``. The units of the rows and columns do not matter.
+    For a correlation matrix, other powers give its roots.
     A stack of matrices gives a stack.
     """
     size = np.sqrt(np.abs(matrix.diagonal(axis1=-2, axis2=-1)))

@@ -26,7 +26,7 @@ from skcopula.insurance.record import InsuredRecord, as_record
 from skcopula.insurance.simulation import DatedScenario, SeasonSimulator, days_of_seasons
 from skcopula.weather import WeatherGenerator
 from skcopula.weather.covariates import are_names, read_covariates, split_columns
-from skcopula.weather.ensemble import BootstrapEnsemble
+from skcopula.weather.ensemble import BaseEnsemble, BootstrapEnsemble
 from skcopula.weather.glm.estimator import GLMRainfall
 from skcopula.weather.protocols import (
     WeatherModel,
@@ -280,7 +280,7 @@ def _fit(
         fitted = _fit(wrapped, record, covariates, n_refits, seed, options)
         return generator if fitted is wrapped else generator._around(fitted)
     if read_generator(generator)._is_fitted:
-        if isinstance(generator, BootstrapEnsemble | FrozenEstimator) or not n_refits:
+        if isinstance(generator, BaseEnsemble | FrozenEstimator) or not n_refits:
             return generator
         given, own = read_table(record).calendar, generator.calendar_
         if (given.first // DAY, given.last // DAY) != (own.first // DAY, own.last // DAY):
@@ -292,7 +292,7 @@ def _fit(
             )
             return generator
     generator = clone(generator)
-    if n_refits and not isinstance(generator, BootstrapEnsemble):
+    if n_refits and not isinstance(generator, BaseEnsemble):
         generator = BootstrapEnsemble(generator, n_refits, **options)
     if generator.get_params().get("random_state", 0) is None:
         generator.set_params(random_state=seed % 2**32)

@@ -6,6 +6,7 @@ from skcopula.weather.checks.simulation import check_simulation
 from skcopula.weather.ensemble import BootstrapEnsemble
 from skcopula.weather.forecast.terciles import Terciles
 from skcopula.weather.glm.estimator import GLMRainfall
+from skcopula.weather.glm.posterior import PosteriorEnsemble
 from skcopula.weather.hmm.estimator import HMMRainfall
 from skcopula.weather.knn.estimator import KNNWeather
 from skcopula.weather.scenario.estimator import Scenario
@@ -19,6 +20,7 @@ __all__ = [
     "GLMRainfall",
     "HMMRainfall",
     "KNNWeather",
+    "PosteriorEnsemble",
     "Scenario",
     "SimulationCheck",
     "Sites",

@@ -23,44 +23,8 @@ from skcopula.weather.span import Record, TimeSpan
 _FEWEST_YEARS = 4
 
 
-class BootstrapEnsemble(BaseGenerator):
-    """A generator refitted many times, each time with random weights on the record's years.
-
-    The weights are those of a Bayesian bootstrap, so no year is ever left out. Years begin at the
-    driest time, so no wet season is cut in two. A simulation moves on to another refit each time
-    that it has run for as long as the record.
-
-    Parameters
-    ----------
-    generator : generator
-        Any generator of `skcopula.weather`. It is cloned.
-    n_estimators : int, default=100
-    n_jobs : int, optional
-        The number of joblib workers.
-    verbose : bool, default=False
-        Show a progress bar of the refits.
-    random_state : int, Generator or RandomState, optional
-
-    Attributes
-    ----------
-    estimator_ : generator
-        The fit to the record as it is.
-    estimators_ : list of generator
-        The refits, each a whole generator.
-
-    See Also
-    --------
-    skcopula.insurance.price : Uses an ensemble to carry this uncertainty into a price.
-
-    Examples
-    --------
-    >>> from skcopula.datasets import load_fort_collins
-    >>> from skcopula.weather import BootstrapEnsemble, GLMRainfall
-    >>> rain = load_fort_collins()["prcp"]["1980":]
-    >>> ensemble = BootstrapEnsemble(GLMRainfall(), n_estimators=5, random_state=0).fit(rain)
-    >>> [len(refit.sample(1, random_state=0)) for refit in ensemble.estimators_]
-    [366, 366, 366, 366, 366]
-    """
+class BaseEnsemble(BaseGenerator):
+    """Many fits of one generator, which take turns. A subclass says how they are made."""
 
     _saved = "estimators_ estimator_ _simulates_any_step"
 
@@ -89,7 +53,7 @@ class BootstrapEnsemble(BaseGenerator):
         sample_weight: Data = None,
         sites: Data = None,
     ) -> Self:
-        """Fit the generator to a record, and then its refits.
+        """Fit the generator to a record, and then the ensemble's members.
 
         Parameters
         ----------
@@ -108,10 +72,7 @@ class BootstrapEnsemble(BaseGenerator):
             if name.endswith("random_state") and value is None:
                 generator.set_params(**{name: int(rng.integers(2**31))})
         record = generator._read_for_fit(record, covariates, sample_weight, sites)
-        year_weights = _year_weights(record, n_estimators, rng)
-        generator._fit(record)
-        refit = partial(_refit, generator, record)
-        self.estimators_ = list(run_tasks(refit, year_weights, self.n_jobs, self.verbose))
+        self.estimators_ = self._fit_members(generator, record, n_estimators, rng)
         self.estimator_ = generator
         for name in [*layout_names(), "_simulates_any_step"]:
             self.__dict__.pop(name, None)
@@ -128,15 +89,23 @@ class BootstrapEnsemble(BaseGenerator):
             It prints as text, and renders as tables in a notebook.
         """
         check_is_fitted(self)
-        return Summary(
-            "Bootstrap ensemble",
-            f"{len(self.estimators_)} refits of the model below, with random weights on the years.",
-            self.estimator_.summary(),
-        )
+        return Summary(*self._in_short(), self.estimator_.summary())
+
+    def _in_short(self) -> tuple[str, str]:
+        """Return the summary's title and first sentence."""
+        raise NotImplementedError
+
+    def _fit_members(
+        self, generator: Any, record: Record, count: int, rng: np.random.Generator
+    ) -> list[BaseGenerator]:
+        """Fit the generator to the record that it has read, and return the members."""
+        raise NotImplementedError
 
     @property
     def _single(self) -> BaseGenerator:
-        if not isinstance(self.generator, BaseGenerator) or isinstance(self.generator, type(self)):
+        if not isinstance(self.generator, BaseGenerator) or isinstance(
+            self.generator, BaseEnsemble
+        ):
             raise ValueError(
                 f"generator must be one generator, such as GLMRainfall(); got {self.generator!r}."
             )
@@ -219,6 +188,60 @@ class BootstrapEnsemble(BaseGenerator):
         densities = (member._log_density(record) for member in self.estimators_)
         with np.errstate(invalid="ignore"):  # gaps are NaN
             return reduce(np.logaddexp, densities) - np.log(len(self.estimators_))
+
+
+class BootstrapEnsemble(BaseEnsemble):
+    """A generator refitted many times, each time with random weights on the record's years.
+
+    The weights are those of a Bayesian bootstrap, so no year is ever left out. Years begin at the
+    driest time, so no wet season is cut in two. A simulation moves on to another refit each time
+    that it has run for as long as the record.
+
+    Parameters
+    ----------
+    generator : generator
+        Any generator of `skcopula.weather`. It is cloned.
+    n_estimators : int, default=100
+    n_jobs : int, optional
+        The number of joblib workers.
+    verbose : bool, default=False
+        Show a progress bar of the refits.
+    random_state : int, Generator or RandomState, optional
+
+    Attributes
+    ----------
+    estimator_ : generator
+        The fit to the record as it is.
+    estimators_ : list of generator
+        The refits, each a whole generator.
+
+    See Also
+    --------
+    PosteriorEnsemble : Draws from the posterior of a `GLMRainfall` instead.
+    skcopula.insurance.price : Uses an ensemble to carry this uncertainty into a price.
+
+    Examples
+    --------
+    >>> from skcopula.datasets import load_fort_collins
+    >>> from skcopula.weather import BootstrapEnsemble, GLMRainfall
+    >>> rain = load_fort_collins()["prcp"]["1980":]
+    >>> ensemble = BootstrapEnsemble(GLMRainfall(), n_estimators=5, random_state=0).fit(rain)
+    >>> [len(refit.sample(1, random_state=0)) for refit in ensemble.estimators_]
+    [366, 366, 366, 366, 366]
+    """
+
+    def _in_short(self) -> tuple[str, str]:
+        return "Bootstrap ensemble", (
+            f"{len(self.estimators_)} refits of the model below, with random weights on the years."
+        )
+
+    def _fit_members(
+        self, generator: Any, record: Record, count: int, rng: np.random.Generator
+    ) -> list[BaseGenerator]:
+        year_weights = _year_weights(record, count, rng)
+        generator._fit(record)
+        refit = partial(_refit, generator, record)
+        return list(run_tasks(refit, year_weights, self.n_jobs, self.verbose))
 
 
 @dataclass(frozen=True)

@@ -99,9 +99,14 @@ class Regression:
 
     def refit(self, terms: list[RainTerm], old: dict[str, Any]) -> dict[str, Any]:
         """Fit those of the terms that an earlier fit had, with its ridges, from its estimates."""
-        ridges = old["terms"]
-        kept = [term._replace(ridge=ridges[term.name]) for term in terms if term.name in ridges]
+        kept = self.kept(terms, old)
         return self._describe(kept, self._fit(kept, old["coef"], _LAST_GAIN), old["tests"])
+
+    @staticmethod
+    def kept(terms: list[RainTerm], fit: dict[str, Any]) -> list[RainTerm]:
+        """Return those of the terms that a fit has, with its ridges."""
+        ridges = fit["terms"]
+        return [term._replace(ridge=ridges[term.name]) for term in terms if term.name in ridges]
 
     def restrain(
         self, terms: list[RainTerm], fit: dict[str, Any], names: tuple[str, ...], limit: float
@@ -114,7 +119,8 @@ class Regression:
             fit = self.refit(terms, fit | {"terms": ridges})
         return fit
 
-    def _fit(self, terms: list[RainTerm], start: _Fit | dict | None, last_gain: float) -> _Fit:
+    def designs(self, terms: list[RainTerm]) -> tuple[list[str], list[Design]]:
+        """Return the names of the coefficients, and the design of each parameter."""
         ridges = self._ridges(terms)
         groups = _groups(self.distribution, ridges)
         designs = [
@@ -124,7 +130,10 @@ class Regression:
             )
             for group in groups
         ]
-        names = [name for group in groups for name in group]
+        return [name for group in groups for name in group], designs
+
+    def _fit(self, terms: list[RainTerm], start: _Fit | dict | None, last_gain: float) -> _Fit:
+        names, designs = self.designs(terms)
         if isinstance(start, _Fit):
             start = dict(zip(start.names, start.coef, strict=True))
         fit = fit_distribution(

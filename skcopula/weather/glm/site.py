@@ -104,7 +104,7 @@ class Site:
         fits: dict[str, Any] = {
             "limits": {name: (np.nanmin(x), np.nanmax(x)) for name, x in memory.items()}
         }
-        for part, (regression, terms) in self._regressions(days, memory).items():
+        for part, (regression, terms, _) in self.regressions(days, memory).items():
             terms = [t for t in terms if t.name != "dry_month" or self.fitted["dry_months"].any()]
             fits[part] = regression.select(terms, self.settings.criterion, exact=days.area is None)
             if part == "amount":
@@ -115,7 +115,7 @@ class Site:
         """Fit the chosen terms again."""
         fits = {
             part: regression.refit(terms, self.fitted[part])
-            for part, (regression, terms) in self._regressions(days, self._memory(days)).items()
+            for part, (regression, terms, _) in self.regressions(days).items()
         }
         return Site(self.settings, self.fitted | fits)
 
@@ -156,12 +156,18 @@ class Site:
         columns = memory_columns(days.excess / unit, usual, self.settings)
         return columns if days.area is None else columns | area_columns(days.area, self.settings)
 
-    def _regressions(
-        self, days: SiteDays, memory: dict[str, Array]
-    ) -> dict[str, tuple[Regression, list[RainTerm]]]:
+    def regressions(
+        self, days: SiteDays, memory: dict[str, Array] | None = None
+    ) -> dict[str, tuple[Regression, list[RainTerm], Array]]:
+        """Return each part's regression, the terms that it may have, and its rows."""
+        memory = self._memory(days) if memory is None else memory
         penalty, weights = self.settings.penalty, days.record.weights
         return {
-            part: (Regression(self.distribution(part), y, weights[rows], column, penalty), terms)
+            part: (
+                Regression(self.distribution(part), y, weights[rows], column, penalty),
+                terms,
+                rows,
+            )
             for part, (rows, y, column, terms) in self._data(days, memory).items()
         }
 

@@ -17,7 +17,7 @@ from skcopula._interface.types import Array, Data
 from skcopula._record.calendar import MONTHS
 from skcopula.weather.base import BaseGenerator
 from skcopula.weather.covariates import Source
-from skcopula.weather.ensemble import BootstrapEnsemble
+from skcopula.weather.ensemble import BaseEnsemble
 from skcopula.weather.protocols import layout_names, read_generator, unfrozen
 from skcopula.weather.scenario.months import in_words
 from skcopula.weather.scenario.rain import RainChange, RainFactors
@@ -152,7 +152,7 @@ class Scenario(BaseGenerator):
         return self.generator_
 
     def _read_for_fit(self, *arguments: Any) -> Record:
-        if self._start_fit() is self.generator or isinstance(self._unchanged, BootstrapEnsemble):
+        if self._start_fit() is self.generator or isinstance(self._unchanged, BaseEnsemble):
             raise ValueError(
                 "A scenario of an ensemble or of a frozen generator cannot be refitted. Put the "
                 "scenario outside, as in Scenario(BootstrapEnsemble(GLMRainfall()))."
