@@ -33,7 +33,7 @@ def calibrate(simulator: Simulator, pilot: Pilot, rain: Array) -> tuple[list[Any
     gauge.
     """
     own, layout = pilot.record, simulator.steps.layout
-    runs, wet_runs = _runs(simulator, pilot)
+    runs, wet_runs, fast = _runs(simulator, pilot)
     recorded, simulated = anomalies(own, own.values.T[None]), anomalies(own, runs)
     without, with_most = simulated[:, 0], simulated[:, 1]
     wet = np.sign(simulator.excess(rain))
@@ -48,15 +48,12 @@ def calibrate(simulator: Simulator, pilot: Pilot, rain: Array) -> tuple[list[Any
         misses, fractions = np.zeros((2, len(rows)))
         shifts, scales = np.empty((2, len(rows), 12))
         for k, j in enumerate(rows):
-            if (
-                (gauge := simulator.effects.own[layout.site[j]]) >= 0
-                and "wet_0" in fit["mean"]
-                and fit["mean"]["wet_0"][k].any()
-            ):
+            if "wet_0" in fit["mean"] and fit["mean"]["wet_0"][k].any():  # it has its own rain
+                gauge = simulator.effects.own[layout.site[j]]
+                # The scores are independent of the rain, so their part of a contrast is noise.
+                steady = without[:, j] - np.nanmean(without[:, j] * fast[:, j]) * fast[:, j]
                 misses[k] = wet_dry_contrast(own, recorded[:, j], wet[gauge])
-                misses[k] -= wet_dry_contrast(
-                    own, without[:, j], wet_runs[:, gauge] + 0 * wet[gauge]
-                )
+                misses[k] -= wet_dry_contrast(own, steady, wet_runs[:, gauge] + 0 * wet[gauge])
                 fractions[k] = np.nanmean(wet[gauge])
             miss = recorded[0, j] - without[:, j].mean(axis=0)
             shifts[k] = month_shifts(own, miss, np.nanstd(recorded[0, j]))
@@ -66,16 +63,18 @@ def calibrate(simulator: Simulator, pilot: Pilot, rain: Array) -> tuple[list[Any
     return variables, shares, slow_correlation(own, years, low, high, shares)
 
 
-def _runs(simulator: Simulator, pilot: Pilot) -> tuple[Array, Array]:
-    """Simulate the record's days with no slow part and with the most; also return the wet days."""
+def _runs(simulator: Simulator, pilot: Pilot) -> tuple[Array, Array, Array]:
+    """Simulate the record's days with no slow part and with the most.
+
+    The wet days and the fast scores of each run are returned too.
+    """
     own, steps = pilot.record, simulator.steps
 
     def draw(span: TimeSpan, state: Any, rng: np.random.Generator) -> tuple[Any, Past]:
         rain, past = simulator.rain_around(span, state or Past(), rng)
         fast, slow, memory = simulator.memory.parts(span, past.memory, rng)
-        return (rain, fast.astype(np.float32), slow.astype(np.float32)), past._replace(
-            memory=memory
-        )
+        run = rain, fast.astype(np.float32), slow.astype(np.float32)
+        return run, past._replace(memory=memory)
 
     n_runs = max(int(_MOST_VALUES / own.values.size), _FEWEST_RUNS)
     draws = list(islice(pilot.runs("temperatures", draw), n_runs))
@@ -89,4 +88,4 @@ def _runs(simulator: Simulator, pilot: Pilot) -> tuple[Array, Array]:
         for values in run:
             steps.layout.put_in_order(values, unbounded)
     wet = [simulator.excess(rain[:, DAYS_BEHIND:-DAYS_AHEAD]) > 0 for rain, _, _ in draws]
-    return runs, np.array(wet)
+    return runs, np.array(wet), np.array([fast for _, fast, _ in draws])

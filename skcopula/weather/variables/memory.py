@@ -39,7 +39,8 @@ class ScoreMemory:
         n, order = len(self.shares), self.fitted["order"]
         past, level = state or (None, self._slow_factor @ rng.standard_normal((n, 1)))
         fast = self.fast.simulate(span.day, past, rng)
-        shocks = self._slow_factor @ rng.standard_normal((n, len(span)))
+        # Hundreds of shocks add up to a normal level, so they may be uniform, which is quicker.
+        shocks = self._slow_factor @ rng.uniform(-(3**0.5), 3**0.5, (n, len(span)))
         gain = np.sqrt(1 - _SLOW_MEMORY**2)
         slow, _ = lfilter([gain], [1, -_SLOW_MEMORY], shocks, zi=_SLOW_MEMORY * level)
         scaled = np.divide(fast[:, order:], self._trial[0], order="C")
