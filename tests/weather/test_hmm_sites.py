@@ -40,6 +40,13 @@ def test_fields_give_the_correlations_and_leave_each_site_alone(network, amounts
     assert_allclose(ours.quantile(0.99), theirs.quantile(0.99), rtol=0.05)
 
 
+def test_gauges_that_never_overlap_are_joined_by_distance(network):
+    sites = pd.DataFrame({"lon": [0, 0.1, 0.3, 0.7], "lat": 45.0}, network.columns)
+    apart = network.assign(b=network["b"][:"1996"], c=network["c"]["1997":])
+    simulated = HMMRainfall(2, **QUICK).fit(apart, sites=sites).sample(100, random_state=0)
+    assert_allclose(simulated.corr().loc["b", "c"], network.corr().loc["b", "c"], atol=0.05)
+
+
 @pytest.mark.parametrize(("share", "means"), [(0.3, (1, 20)), (0.999, (0.01, 5)), (0.5, (2, 2))])
 def test_a_score_gives_the_quantile_of_the_mixture(share, means):
     scores = np.linspace(-4, 5, 40)

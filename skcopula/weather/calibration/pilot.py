@@ -24,6 +24,7 @@ class PilotLength(NamedTuple):
 LENGTHS = {
     "amounts": PilotLength(4000, 500, fewest_runs=4),
     "fields": PilotLength(100, 0),
+    "within states": PilotLength(200, 40),
     "temperatures": PilotLength(1000, 125, fewest_runs=2),
     "resampling": PilotLength(6000, 500),
     "tilts": PilotLength(1000, 1000, fewest_runs=3),

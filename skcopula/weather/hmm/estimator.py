@@ -17,8 +17,8 @@ from skcopula._running.parallel import run_tasks
 from skcopula._running.seeds import spawn_seeds
 from skcopula.weather.calibration.amounts import AmountFactorsMixin, Totals
 from skcopula.weather.calibration.pilot import Pilot
-from skcopula.weather.correlation import pairwise_correlation
 from skcopula.weather.gauges_only import GaugesOnlyMixin
+from skcopula.weather.glm.pairs import Pairs
 from skcopula.weather.hmm.em import EMProgress, Inference
 from skcopula.weather.hmm.history import states_after
 from skcopula.weather.hmm.reader import StateReader
@@ -280,8 +280,9 @@ class HMMRainfall(GaugesOnlyMixin, AmountFactorsMixin, StateReader):
     def _tie_sites(self, pilot: Pilot) -> None:
         self._simulator = self._simulator_with(None)
         if self.dependent_sites and self.n_features_in_ > 1:
-            excess, weights = self._excess(pilot.record), pilot.record.weights
-            targets = [pairwise_correlation(x, weights) for x in (np.sign(excess), excess)]
+            excess = self._excess(pilot.record)
+            pairs = Pairs(pilot.record, excess, self.sites_)
+            targets = [pairs.correlation(x) for x in (np.sign(excess), excess)]
             self._simulator = self._simulator.matched(pilot, np.array(targets))
         self.field_correlations_ = self._simulator.fields
 

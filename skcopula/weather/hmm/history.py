@@ -18,7 +18,7 @@ _N_RUNS = 200  # of the year to date, which show how its totals vary
 def states_after(model: "HMMRainfall", record: Record) -> Callable[[np.random.Generator], Any]:
     """Return a function that draws the last day's state and wet sites, and the year's factors."""
     positions, last = model._infer(record).positions[-1].cumsum(), model._excess(record)[-1]
-    factors = _yearly_factors(model, record) if model.yearly_sd_.any() else None
+    factors = _last_year(model, record) if model.yearly_sd_.any() else None
 
     def draw(rng: np.random.Generator) -> Any:
         position = int(positions.searchsorted(rng.random() * positions[-1]))
@@ -29,25 +29,24 @@ def states_after(model: "HMMRainfall", record: Record) -> Callable[[np.random.Ge
     return draw
 
 
-def _yearly_factors(model: "HMMRainfall", record: Record) -> Callable[[np.random.Generator], Array]:
+def _last_year(model: "HMMRainfall", record: Record) -> Callable[[np.random.Generator], Array]:
     """Return a function that draws the sites' factors of the last year, given its rain to date.
 
-    The log factors are regressed on the square roots of the totals, with which they covary by
-    half the mean root (Stein's lemma). Simulations of the same days give the roots' moments.
+    Their normal scores are regressed on the square roots of the totals. Simulations of the same
+    days give the roots' moments, and Stein's lemma their covariance with the scores.
     """
     year, rng = record[-int(record.years[1][-1]) :], np.random.default_rng(0)
     excess = model._excess(year)
-    covariance = model.yearly_correlation_ * np.outer(model.yearly_sd_, model.yearly_sd_)
     rain = model._simulator.draw(year.repeated(_N_RUNS), None, rng)[0].reshape(-1, *excess.shape)
     totals = np.einsum("rds,ds->rs", rain, model.monthly_factors_.T[year.month] * (excess >= 0))
-    logs = rng.multivariate_normal(-covariance.diagonal() / 2, covariance, _N_RUNS, method="eigh")
-    roots = np.sqrt(totals * np.exp(logs))
+    mixing = model._yearly_root()
+    roots = np.sqrt(totals * model._yearly_factors(rng.standard_normal(totals.shape) @ mixing.T))
     usual, spread = roots.mean(axis=0), np.atleast_2d(np.cov(roots.T))
     shrinkage = len(usual) / (len(usual) + _N_RUNS)  # few runs cannot fix many covariances
     spread += shrinkage * (np.diag(spread.diagonal()) - spread)
-    across = covariance * usual / 2
+    across = mixing.T * model.yearly_sd_ * usual / 2
     gain = across @ np.linalg.pinv(spread, hermitian=True)
-    middle = gain @ (np.sqrt(np.nansum(excess, axis=0)) - usual) - covariance.diagonal() / 2
-    values, vectors = np.linalg.eigh(covariance - gain @ across.T)
-    root = vectors * np.sqrt(np.maximum(values, 0))
-    return lambda rng: np.exp(middle + root @ rng.standard_normal(len(middle)))
+    middle = gain @ (np.sqrt(np.nansum(excess, axis=0)) - usual)
+    values, vectors = np.linalg.eigh(np.eye(len(gain)) - gain @ across.T)
+    left = vectors * np.sqrt(np.maximum(values, 0))
+    return lambda rng: model._yearly_factors(mixing @ (middle + left @ rng.normal(size=len(left))))

@@ -1,5 +1,6 @@
 """Drawing rain from a fitted chain, with Gaussian fields that tie the sites within a state."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -65,7 +66,7 @@ class Simulator:
             fields.append(nearest_correlation(_level_of(target, curves)))
         return replace(self, fields=np.array(fields))
 
-    def _trials(self, pilot: Pilot, roots: list[Array]) -> Any:
+    def _trials(self, pilot: Pilot, roots: list[Array]) -> Iterator[list[Array]]:
         """Yield, for each run, the correlations at each trial level of the next field."""
         record, n_sites, which = pilot.record, self._n_sites, len(roots)
         weights = record.weights * ~np.isnan(record.values).all(axis=1)
@@ -88,7 +89,7 @@ class Simulator:
                 found.append(pairwise_correlation(rain, weights))
             return found, position
 
-        return pilot.runs("fields", run, 1 + n_sites // _SITES_IN_A_FULL_PILOT)
+        return pilot.runs("within states", run, 1 + n_sites // _SITES_IN_A_FULL_PILOT)
 
     @property
     def _n_sites(self) -> int:

@@ -199,8 +199,8 @@ class KNNWeather(GaugesOnlyMixin, BaseGenerator):
     def score(self, record: Data, y: None = None, covariates: Data = None) -> float:
         """Return minus the mean CRPS of the neighbours as a forecast of each day; higher is better.
 
-        Each column is in units of its standard deviation in the scored record. Perturbation is
-        left out. Score other years than the fitted ones, where each day is its own neighbour.
+        Each column is in units of its standard deviation in the scored record. Perturbation and
+        tilts are left out. Score other years than the fitted, where each day is its own neighbour.
 
         Parameters
         ----------

@@ -1,8 +1,8 @@
 """Warm and cold years, and wet and dry ones, which resampling from day to day cannot supply.
 
 A few hidden factors drift with a memory of a year. They tilt the choice among a day's neighbours,
-so every simulated day is still a recorded one. A pilot run under random tilts shows how much the
-annual means vary without them, and how they respond; the tilts are sized to what is missing.
+so every simulated day is still a recorded one. One pilot shows how much the annual means vary
+without tilts, and another how they respond to random ones; the tilts are sized to what is missing.
 """
 
 from collections.abc import Callable
@@ -23,7 +23,7 @@ from skcopula.weather.seasons import split_years
 from skcopula.weather.span import Record, TimeSpan
 
 _MOST_PATTERNS, _MOST_FACTORS = 40, 12
-_PROBE, _WHOLE_PROBE = 0.15, 0.5  # the sd of the first pilot's tilt: of each pattern, and in all
+_PROBE, _WHOLE_PROBE = 0.1, 0.5  # the sd of the random tilts: of each pattern, and in all
 _N_CORRECTIONS = 2
 _REACH = 3.0  # in standard deviations; a more extreme day pulls no harder
 _LEAST_MISSING = 0.03  # the variance of a factor, as a share of one column's between years
@@ -113,12 +113,12 @@ def size_swings(analogues: Analogues, climate: Climate, record: Record) -> Swing
     outcomes = np.hstack([np.nan_to_num(plain.anomalies(analogues.record)) * scale, pulls])
     n, n_patterns = patterns.shape
     pilot = partial(_response, Pilot(analogues.record), analogues, years, outcomes)
-    size = min(_PROBE, _WHOLE_PROBE / np.sqrt(n_patterns))
-    slopes, simulated = pilot("tilts", size * pulls)
-    slopes /= size
+    simulated = pilot("tilts", pulls[:, :0].copy())[1]
     wanted = _missing_part(covariance - simulated[:n, :n]) / years.sd_of_a_factor()
     if not wanted.size:
         return None
+    size = min(_PROBE, _WHOLE_PROBE / np.sqrt(n_patterns))
+    slopes = pilot("tilts" if n_patterns > 3 else "swings", size * pulls)[0] / size
 
     # Newton's method, on the slopes of small tilts. Larger ones have less effect than those say.
     gram = slopes[:n].T @ slopes[:n]
@@ -126,7 +126,7 @@ def size_swings(analogues: Analogues, climate: Climate, record: Record) -> Swing
     inverse = np.linalg.lstsq(gram + ridge, slopes[:n].T)[0]
     tilts = _limited(inverse @ wanted)
     response = slopes @ tilts
-    for _ in range(_N_CORRECTIONS if np.linalg.norm(tilts) > _PROBE else 0):
+    for _ in range(_N_CORRECTIONS if np.linalg.norm(tilts) > 2 * _PROBE else 0):
         response = pilot("swings", pulls @ tilts)[0]
         efficiency = np.linalg.norm(response[:n]) / np.linalg.norm(slopes[:n] @ tilts)
         step = _limited(tilts + inverse @ (wanted - response[:n]) / max(efficiency, 0.3)) - tilts
