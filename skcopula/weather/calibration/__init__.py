@@ -12,7 +12,7 @@ GLMRainfall       Variance of annual totals, if it was too low, and the   `amoun
 GLMRainfall       Mean wettest day of a year, within one standard error   `amounts`
                   below and two above
 GLMRainfall       Correlations between sites, of wet days and of amounts  `glm.matching`
-GLMRainfall       How often one is dry while another has heavy rain       `glm.matching`
+GLMRainfall       How often one is dry amid heavy rain around it          `glm.matching`
 HMMRainfall       The first two rows, with months within one standard     `amounts`
                   error
 HMMRainfall       Correlations between sites, of wet days and of amounts  `hmm.simulation`

@@ -35,9 +35,13 @@ class Areas(NamedTuple):
 
     @classmethod
     def fit(cls, wet: Array, pairs: Pairs) -> "Areas":
-        """Weigh gauges by the variance that they share; `wet` is the first of the `anomalies`."""
-        correlation, own = nearest_correlation(pairs.correlation(wet.T)), np.eye(len(wet))
-        weights = np.maximum(correlation, 1e-3) ** 2 * (1 - own)
+        """Weigh gauges by what they tell of tomorrow; `wet` is the first of the `anomalies`.
+
+        That favours those that are near, upwind, or read later in the day.
+        """
+        same, lagged = pairs.with_yesterday(wet.T)
+        correlation, own = nearest_correlation(same), np.eye(len(wet))
+        weights = np.maximum(lagged, 0.01) ** 3 * (1 - own)
         spread = np.nanstd(wet[:, pairs.weights > 0], axis=1)
         covariance = (correlation + _OWN_SHARE * own) * np.outer(spread, spread)
         return cls(weights / weights.sum(axis=1, keepdims=True), np.linalg.inv(covariance))

@@ -13,7 +13,7 @@ from numpy.polynomial import polynomial
 from scipy import ndimage, special, stats
 
 from skcopula._interface.types import Array
-from skcopula.weather.correlation import nearest_correlation, pairwise_correlation
+from skcopula.weather.correlation import nearest_correlation
 from skcopula.weather.glm.pairs import Pairs
 
 # Quantiles of wet days are kept where minus the log of the chance of more rain has these values.
@@ -98,13 +98,10 @@ def latent_correlations(
     expansion says by how much.
     """
     scores = np.array([m.scores(day, rain) for m, rain in zip(margins, excess.T, strict=True)]).T
-    n, both = len(margins), np.hstack([scores[1:], scores[:-1]])
-    seen = pairwise_correlation(both, pairs.weights[1:])
     limits = np.array([margin.limit[day[:: len(day) // 365 + 1]] for margin in margins])
-    same, lagged = _uncensored(np.array([seen[:n, :n], seen[:n, n:]]), limits)
-    same = pairs.completed(same)
-    own = np.sqrt(np.fmax(lagged.diagonal(), 0))
-    lagged = np.where(pairs.unknown | np.isnan(lagged), same * np.outer(own, own), lagged)
+    same, lagged = _uncensored(np.array(pairs.with_yesterday(scores)), limits)
+    n = len(margins)
+    np.fill_diagonal(same, 1.0)
     joint = np.block([[same, lagged], [lagged.T, same]])
     # Negative eigenvalues show how large the errors are, and smaller positive ones mean nothing.
     joint = nearest_correlation(joint, max(-2 * np.linalg.eigvalsh(joint)[0], 0.005))

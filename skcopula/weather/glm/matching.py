@@ -1,9 +1,9 @@
 """The fields under which a network's days go together as in the record.
 
 Three things are matched: each pair's correlation of wet days, by the first field; its correlation
-of amounts, by the second; and how often a gauge is dry while another has heavy rain, by the tie.
-Pairs are matched over the whole year. A season then moves all pairs together, since one pair's
-record is too short to show its seasons.
+of amounts, by the second; and how often a gauge is dry amid heavy rain, by the tie. Pairs are
+matched over the whole year. A season then moves all pairs together, since one pair's record is too
+short to show its seasons.
 """
 
 from dataclasses import replace
@@ -24,21 +24,24 @@ _FEWEST_WET_DAYS = 100  # at a typical gauge, for a season to differ from the ye
 
 
 class _Statistics(NamedTuple):
-    """Of each pair of gauges, in each season and lastly in the whole year."""
+    """In each season and lastly in the whole year."""
 
     correlations: Array  # of wet days and of amounts: (seasons + 1, 2, gauges, gauges)
-    holes: Array  # how often one is dry, weighted by the square of the other's rain
+    holes: Array  # how often a gauge is dry, weighted by the cube of the rain around it
 
     @classmethod
-    def of(cls, rain: Array, day: Array, weights: Array) -> "_Statistics":
-        """Measure rain of shape (gauges, days)."""
+    def of(cls, rain: Array, day: Array, weights: Array, links: Array) -> "_Statistics":
+        """Measure rain of shape (gauges, days); `links` weigh the gauges around each."""
         moments, holes = [], []
+        near = (links / np.maximum(links.max(), 1e-300)).astype(rain.dtype)
+        typical = np.nanmean(rain, axis=1, keepdims=True)
         for season in range(N_SEASONS):
             days = np.flatnonzero(DAY_SEASONS[day] == season)
             own, counts = rain.take(days, axis=1), weights[days]
             moments.append([pair_moments(x.T, counts) for x in (np.sign(own), own)])
-            heavy = np.fmax(own, 0) ** 2 * counts
-            holes.append([heavy @ chosen.astype(own.dtype).T for chosen in (own == 0, own >= 0)])
+            around = (near @ np.fmax(own, 0)) / np.maximum(near @ (own >= 0), 1e-30)
+            heavy = (around / typical) ** 3 * counts
+            holes.append([np.sum(heavy * chosen) for chosen in (own == 0, own >= 0)])
         sums, shares = (np.array([*x, np.sum(x, axis=0)], float) for x in (moments, holes))
         with np.errstate(invalid="ignore"):
             return cls(correlation_of(np.moveaxis(sums, 2, 0)), shares[:, 0] / shares[:, 1])
@@ -54,10 +57,11 @@ def match_fields(network: Network, pilot: Pilot, excess: Array, pairs: Pairs) ->
     noise = network.noise(len(span), pilot.rng)
     counted = record.weights * ~np.isnan(excess).all(axis=1)
     weights = np.resize(counted.astype(np.float32), len(span))
-    target = _Statistics.of(excess.T, record.day, record.weights)
-    wanted = np.array([pairs.completed(x) for x in target.correlations[-1]])
     seen = pairs.shared * ~pairs.unknown * (1 - np.eye(len(pairs.shared)))
-    links = seen * wanted[0].clip(0.01, 1) ** 2  # close pairs show most about a storm's edge
+    # Close pairs show most about a storm's edge.
+    links = seen * pairs.correlation(np.sign(excess)).clip(0.01, 1) ** 2
+    target = _Statistics.of(excess.T, record.day, record.weights, links)
+    wanted = np.array([pairs.completed(x) for x in target.correlations[-1]])
     wet_days = np.median(
         (excess.T > 0) * (record.weights > 0) @ np.eye(N_SEASONS)[DAY_SEASONS[record.day]], axis=0
     )
@@ -68,17 +72,15 @@ def match_fields(network: Network, pilot: Pilot, excess: Array, pairs: Pairs) ->
     for share in _SHARES:
         part = span[: int(share * len(span))]
         rain, _ = network.run(part, noise[:, :, : len(part)], None)
-        found = _Statistics.of(rain.astype(np.float32), part.day, weights[: len(part)])
+        found = _Statistics.of(rain.astype(np.float32), part.day, weights[: len(part)], links)
         misses = np.nan_to_num(wanted - found.correlations[-1])
         by_season = (target.correlations - found.correlations)[:-1]
         misses = misses + _seasonal_part(by_season, wanted, seen, wet_days)
         old, tied = network.fields[:, 0], network.ties**2
         first = _turned(old, misses[:, 0])
         whole = network.amount_correlations + 1.3 * misses[:, 1] - 0.5 * (first - old)
-        both = links * ~np.isnan(target.holes + found.holes)
-        ours, theirs = (_mean(x.holes, both) + 1e-3 for x in (found, target))
-        too_many = np.log(ours / theirs)
-        tied = tied + np.where(wet_days, too_many[:-1], too_many[-1]) * 0.6
+        too_many = np.nan_to_num(np.log((found.holes + 0.003) / (target.holes + 0.003)))
+        tied = tied + np.where(wet_days, too_many[:-1], too_many[-1]) * 0.3
         network = _with_fields(network, first, whole, tied, links)
     return network
 

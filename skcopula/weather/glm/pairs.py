@@ -51,6 +51,17 @@ class Pairs:
         """Return the correlation of each pair of columns."""
         return self.completed(self._seen(values))
 
+    def with_yesterday(self, values: Array) -> tuple[Array, Array]:
+        """Return the columns' correlations on one day, and with each other's day before.
+
+        In the second, rows are today and columns yesterday.
+        """
+        n, both = values.shape[1], np.hstack([values[1:], values[:-1]])
+        seen = pairwise_correlation(both, self.weights[1:])
+        same, lagged = self.completed(seen[:n, :n]), seen[:n, n:]
+        own = np.sqrt(np.fmax(lagged.diagonal(), 0))
+        return same, np.where(self.unknown | np.isnan(lagged), same * np.outer(own, own), lagged)
+
     def completed(self, matrix: Array) -> Array:
         """Return correlations in which those of the unknown pairs are filled in."""
         matrix = np.where(self.unknown, np.nan, matrix)
