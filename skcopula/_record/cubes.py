@@ -26,6 +26,7 @@ _PLACES = {
     "elevation": ("elevation", "elev", "altitude", "alt", "orog", "surface_altitude"),
 }
 _SITE_NAMES = re.compile(r"(station|site)(_?(id|name))?|id|name", re.IGNORECASE)
+_FILL = 1e19  # NetCDF's own fill value, which a file need not declare, is above it
 _BLOCK = 2**23  # values that are loaded at a time
 _WETTEST_YEARS = 20  # mm a day; next to no climate has it, but a sum of rates does
 _WETTEST_DAYS = 1000  # mm; a quarter of the wet days never have so much
@@ -65,7 +66,7 @@ class Cube:
         dated = [name for name, values in dataset.coords.items() if _holds_times(values)]
         along = [name for name in dated if dataset[name].ndim == 1]
         if not along:
-            return next((name for name in dated if "time" in str(name).lower()), None)
+            return next((name for name in dated if name in ("time", "valid_time", "date")), None)
         name = max(along, key=lambda name: (dataset[name].size > 1, name in dataset.dims))
         if name not in dataset.dims:
             self.dataset = dataset.swap_dims({dataset[name].dims[0]: name})
@@ -181,6 +182,7 @@ class Cube:
         if (unit := self.ours[name][1]) is None:
             return values
         values = values.astype(float)
+        values[np.abs(values) > _FILL] = np.nan
         values -= unit.zero
         values *= self.factor(name, self.index)
         self._require_plausible(name, unit, values)
@@ -296,7 +298,7 @@ def _holds_times(values: Any) -> bool:
 def _are_running_totals(rain: Array) -> bool:
     steps = np.diff(rain, axis=0)
     n_rises = np.count_nonzero(steps > 0.01)
-    return n_rises > 30 and np.count_nonzero(steps < -0.01) < 0.35 * n_rises
+    return bool(n_rises > 30 and np.count_nonzero(steps < -0.01) < 0.35 * n_rises)
 
 
 def _days_in_first_step(index: pd.Index) -> float:

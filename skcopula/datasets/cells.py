@@ -66,7 +66,7 @@ def split_cells(
 def _require_whole_rows(lines: Sequence[str], start: int, separator: str, first_line: int) -> None:
     rows = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
     lengths = np.fromiter(map(len, rows), int)
-    for row in np.flatnonzero(lengths != lengths[0]):
+    for row in np.flatnonzero(lengths != lengths[0]).tolist():
         if (line := lines[start + row]).strip(f"{separator} \t"):
             raise ValueError(
                 f"line {start + row + first_line} has {lengths[row]} cells where the header has "

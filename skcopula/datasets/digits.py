@@ -67,7 +67,7 @@ def read_digits(cells: Array, form: str) -> Array:
             days = join_parts(parts["Y"], parts.get("m", parts.get("b", 1)), parts.get("d", 1))
             hour, minute, second = (parts.get(code, 0) for code in "HMS")
             if "H" in parts:
-                days += (3600 * hour + 60 * minute + second).astype("m8[s]")
+                days += np.asarray(3600 * hour + 60 * minute + second).astype("m8[s]")
                 days[(hour > 24) | (minute > 59) | (second > 59)] = np.datetime64("NaT", "s")
             dates[rows] = days
         left[rows] = False

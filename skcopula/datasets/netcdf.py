@@ -263,7 +263,18 @@ def _dataset(
             [p.drop_vars(path) for _, p in dataset.groupby(path)], path, "all", join="outer"
         )
         dataset = dataset.assign_coords({path: frame.index.unique(level=0).sort_values()})
+    return _as_cf(dataset, time)
+
+
+def _as_cf(dataset: Any, time: Hashable) -> Any:
     dataset[time].attrs = {"standard_name": "time", "axis": "T"}
+    # CF 1.8 has no integers of 64 bits, and no gaps in coordinates.
+    for name, values in dataset.coords.items():
+        if name in dataset.dims and values.dtype.kind == "f":
+            values.encoding["_FillValue"] = None
+        elif values.dtype == np.int64 and np.abs(values.values).max() < 2**31:
+            values.encoding["dtype"] = "int32"
+    dataset[time].encoding = {"dtype": "float64", "_FillValue": None}
     return dataset
 
 
