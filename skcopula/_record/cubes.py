@@ -97,6 +97,7 @@ class Cube:
             for name, values in self.dataset.data_vars.items()
             if self.rows in values.dims
             and name not in bounds
+            and "grid_mapping_name" not in values.attrs
             and not re.search(r"_(bnds|bounds)$", str(name))
             and not _holds_times(values)
         ]

@@ -215,55 +215,57 @@ def to_xarray(
 def _dataset(
     xarray: Any, weather: Data, like: Cube | None, sites: Data, grid: bool, variable: str | None
 ) -> Any:
-    frame = as_frame(weather)
-    if sites is not None:
-        sites = sites if isinstance(sites, pd.DataFrame) else sites.to_frame()
+    if sites is not None and not isinstance(sites, pd.DataFrame):
+        sites = sites.to_frame()
     known = sites.index if sites is not None else like.sites if like and like.space else None
     theirs = {ours: name for name, (ours, _) in like.ours.items()} if like else {}
-    are_sites = known is not None and frame.columns.nlevels == 1 and frame.columns.isin(known).all()
-    unnamed = isinstance(weather, pd.Series) and weather.name is None
-    if frame.columns.nlevels == 1 and (are_sites or unnamed or variable):
-        if variable is None and len(theirs) != 1:
-            raise ValueError("Say what the values are, as in variable='prcp'.")
-        name = variable or next(iter(theirs))
-        has_sites = are_sites or frame.shape[1] > 1
-        frame = pd.concat({name: frame}, axis=1) if has_sites else frame.set_axis([name], axis=1)
-
-    time = like.rows if like else "time"
-    dates = _dates(frame.index)
-    labels = frame.columns.get_level_values(-1).unique() if frame.columns.nlevels > 1 else None
+    frame = _by_variable(weather, known, variable, list(theirs))
+    time, dates = like.rows if like else "time", _dates(frame.index)
+    labels = frame.columns.unique(level=1) if frame.columns.nlevels > 1 else None
     if labels is not None and known is not None and not labels.isin(known).all():
         raise ValueError(
             f"The site {labels[~labels.isin(known)][0]!r} is not among those of "
             f"{'like' if sites is None else 'sites'}. Pass the table of these sites as sites=."
         )
-    on_like = labels is not None and sites is None and like is not None and bool(like.space)
-    arrays: dict[Hashable, Any] = {}
+    space = {} if labels is None else {"site": len(labels)}
+    where_like_is = like is not None and sites is None and bool(like.space) == bool(space)
+    if like and where_like_is and space:
+        labels, space = like.sites, dict(zip(map(str, like.space), like.shape, strict=True))
+
+    dataset = xarray.Dataset(coords={time: dates.rename(time)}, attrs={"Conventions": "CF-1.8"})
     for ours in frame.columns.unique(level=0):
-        values = frame[[ours]] if labels is None else frame[ours]
-        values = values if labels is None else values.reindex(columns=known if on_like else labels)
+        values = frame[[ours]] if labels is None else frame[ours].reindex(columns=labels)
         name = theirs.get(ours, ours)
         array, attrs = _in_units(values.to_numpy(), ours, name, like, dates)
-        if on_like and like is not None:
-            arrays[name] = ((time, *like.space), array.reshape(-1, *like.shape), attrs)
-        else:
-            arrays[name] = (
-                (time, array[:, 0], attrs) if labels is None else ((time, "site"), array, attrs)
-            )
-    dataset = xarray.Dataset(arrays, {time: dates.rename(time)}, {"Conventions": "CF-1.8"})
-    if on_like or (like and labels is None and sites is None and not like.space):
-        assert like is not None
+        dataset[name] = (time, *space), array.reshape(-1, *space.values()), attrs
+    if like and where_like_is:
         dataset = _with_places_of(dataset, like)
     elif labels is not None:
         dataset = _with_sites(dataset, labels, sites, grid)
     if frame.index.nlevels > 1:
-        path = frame.index.names[0] or "path"
-        dataset = dataset.assign_coords({path: (time, frame.index.get_level_values(0))})
-        dataset = xarray.concat(
-            [p.drop_vars(path) for _, p in dataset.groupby(path)], path, "all", join="outer"
-        )
-        dataset = dataset.assign_coords({path: frame.index.unique(level=0).sort_values()})
+        paths = frame.index.unique(level=0).rename(frame.index.names[0] or "path")
+        parts = [dataset.isel({time: frame.index.get_loc(path)}) for path in paths]
+        timed = [name for name, values in dataset.data_vars.items() if time in values.dims]
+        dataset = xarray.concat(parts, paths, timed, "minimal", "override", join="outer")
     return _as_cf(dataset, time)
+
+
+def _by_variable(
+    weather: Data, sites: pd.Index | None, variable: str | None, candidates: list[Hashable]
+) -> pd.DataFrame:
+    """Return weather whose columns are variables, or the two levels (variable, site)."""
+    frame = as_frame(weather)
+    if frame.columns.nlevels > 1:
+        return frame
+    are_sites = sites is not None and frame.columns.isin(sites).all()
+    if not (are_sites or variable or (isinstance(weather, pd.Series) and weather.name is None)):
+        return frame
+    if variable is None and len(candidates) != 1:
+        raise ValueError("Say what the values are, as in variable='prcp'.")
+    name = variable or candidates[0]
+    if are_sites or frame.shape[1] > 1:
+        return pd.concat({name: frame}, axis=1)
+    return frame.set_axis([name], axis=1)
 
 
 def _as_cf(dataset: Any, time: Hashable) -> Any:

@@ -135,6 +135,11 @@ def test_yearly_rates_are_not_taken_for_totals():
         read_netcdf(model_output(5)[0]["pr"].resample(time="YS").max(keep_attrs=True))
 
 
+def test_one_day_of_a_projected_grid():
+    grid = on_grid()[0].isel(time=0).assign(crs=((), 0, {"grid_mapping_name": "mercator"}))
+    assert list(read_netcdf(grid).columns.unique(level=0)) == ["prcp", "tmax"]
+
+
 def test_a_grid_there_and_back(tmp_path):
     grid, record = on_grid()
     frame = read_netcdf(grid)
