@@ -13,6 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from skcopula._interface.types import Array
+from skcopula._numerics.nan_statistics import ratio
 from skcopula.indices.whole_years import LEAST_SHARE_OF_DAYS
 from skcopula.weather.calibration.pilot import FEWEST_YEARS, Pilot
 from skcopula.weather.correlation import pairwise_covariance
@@ -114,7 +115,8 @@ def size_swings(analogues: Analogues, climate: Climate, record: Record) -> Swing
     n, n_patterns = patterns.shape
     pilot = partial(_response, Pilot(analogues.record), analogues, years, outcomes)
     simulated = pilot("tilts", pulls[:, :0].copy())[1]
-    wanted = _missing_part(covariance - simulated[:n, :n]) / years.sd_of_a_factor()
+    missing = covariance - simulated[:n, :n]
+    wanted = _missing_part(missing) / years.sd_of_a_factor()
     if not wanted.size:
         return None
     size = min(_PROBE, _WHOLE_PROBE / np.sqrt(n_patterns))
@@ -127,9 +129,12 @@ def size_swings(analogues: Analogues, climate: Climate, record: Record) -> Swing
     tilts = _limited(inverse @ wanted)
     response = slopes @ tilts
     for _ in range(_N_CORRECTIONS if np.linalg.norm(tilts) > 2 * _PROBE else 0):
-        response = pilot("swings", pulls @ tilts)[0]
+        response, left = pilot("swings", pulls @ tilts)
+        # Strong tilts also add variance that is not linear in the factors.
+        share = ratio((covariance - left[:n, :n]).diagonal(), missing.diagonal())
+        miss = wanted * np.sqrt(np.nan_to_num(share).clip(0, 1))[:, None] - response[:n]
         efficiency = np.linalg.norm(response[:n]) / np.linalg.norm(slopes[:n] @ tilts)
-        step = _limited(tilts + inverse @ (wanted - response[:n]) / max(efficiency, 0.3)) - tilts
+        step = _limited(tilts + inverse @ miss / max(efficiency, 0.3)) - tilts
         tilts, response = tilts + step, response + efficiency * slopes @ step
     noise = tilts.T @ simulated[n:, n:] @ tilts * years.n_days.max()
     return Swings(patterns @ tilts, tilts.T @ response[n:], noise)
