@@ -55,6 +55,7 @@ class Analogues:
         anomalies, _, group = self._grouped(record)
         self._references = [np.sort(anomalies[group == g], axis=0) for g in range(24)]
         self.described = self.describe(record)
+        self.wetness = self.recent_wetness(record, self.described.signal)
         self.pools, self._pool_of_date = self._build_pools(window, n_neighbors)
 
     def follows_observed(self, record: Record) -> Array:
@@ -147,8 +148,7 @@ class Analogues:
         return self._pool_of_date.take(DAY_DATES[day], axis=0)
 
     def _build_pools(self, window: int, n_neighbors: int | None) -> tuple[Pools, Array]:
-        record, described = self.record, self.described
-        wetness = self.recent_wetness(record, described.signal)
+        record, described, wetness = self.record, self.described, self.wetness
         days = _repeat_by_weight(np.flatnonzero(self.usable), record)
         days = days[np.argsort(wetness[days - 1], kind="stable")]
         # A month's candidates lie together in memory, which the search depends on for its speed.

@@ -12,6 +12,7 @@ from skcopula.weather.span import Record, TimeSpan
 
 KEEP = 1 - 1 / 365  # a slow factor's correlation from one day to the next
 _N_STAND_INS = 10  # recorded days that may supply what a history's last day lacks
+_BLUR = 1.5  # of a history's last state, in spreads of its neighbours
 
 
 class ChainState(NamedTuple):
@@ -87,14 +88,35 @@ class Chain:
         before = analogues.recent_wetness(known, np.r_[signal[:-1], np.nan])[-1]
         usual = analogues.usual_signal[known.month[-1]]
         last = analogues.stand_ins(known[-1:], _N_STAND_INS)
+        pools = analogues.pool_of(known.day[-1:])[0]
 
         def draw(rng: np.random.Generator) -> ChainState:
             k = rng.integers(len(last.signal))
             wetness = float(before + (last.signal[k] - usual) / analogues.memory)
             state = ChainState(last.traits[k], bool(last.is_wet[k]), wetness, factors(rng))
-            return self.draw(unknown, state, rng)[1] if len(unknown) else state
+            if len(unknown):
+                return self.draw(unknown, state, rng)[1]
+            return self._blurred(state, known[-1:], pools, rng)
 
         return draw
+
+    def _blurred(
+        self, state: ChainState, day: TimeSpan, pools: Array, rng: np.random.Generator
+    ) -> ChainState:
+        """Move a state at random, about as far as its nearest recorded days lie apart.
+
+        From a single state, most draws are the same few days, which is too few for a forecast.
+        """
+        from skcopula.weather.knn import kernels
+
+        analogues = self.analogues
+        query = np.append(state.traits, outside_traits(day.covariates))[None]
+        pool = pools[[int(state.is_wet)]]
+        days = kernels.neighbours(tuple(analogues.pools), pool, np.array([state.wetness]), query)[0]
+        before = days[days >= 0] - 1
+        near = np.column_stack([analogues.described.traits[before], analogues.wetness[before]])
+        move = _BLUR * (rng.choice(near) - near.mean(axis=0))
+        return state._replace(traits=state.traits + move[:-1], wetness=state.wetness + move[-1])
 
     def _after(self, day: int, wetness: float, factors: Array) -> ChainState:
         traits, is_wet, _ = self.analogues.described
