@@ -143,6 +143,14 @@ def test_years_of_days_with_and_without_leading_zeros(read, form):
             read(written + f"{pd.Timestamp('1905-02-28'):{form}},1".replace("28", "29"))
 
 
+@pytest.mark.parametrize("sep", [";", "\t"])
+@pytest.mark.parametrize("form", ["%d %b %Y", "%b %d, %Y", "%m/%d/%Y %H:%M"])
+def test_commas_and_spaces_within_cells_are_not_taken_for_the_separator(read, sep, form):
+    frame = pd.DataFrame({"rain": 0.5, "note": "wet, then dry"}, pd.date_range("2001", "2001-03"))
+    record = read(frame.rename_axis("date").to_csv(sep=sep, decimal=",", date_format=form))
+    check(record[["prcp"]], "2001", prcp=[0.5] * 60)
+
+
 def test_day_and_month(read):
     text = "date,prcp\n01/02/2001,1\n02/02/2001,2\n"
     with pytest.raises(ValueError, match=r"dayfirst=True for 1 February.*False for 2 January"):

@@ -18,6 +18,7 @@ from skcopula.datasets.plain.numbers import looks_like_number
 
 _N_TOP = 300  # lines in which the header is looked for
 _N_SNIFFED = 8
+_ROW = re.compile(r"\d{4}|\d[-/. ]\w+[-/. ]\d")  # a year or a date
 _ROWS_OF_DATA = re.compile(r'(?m)(?:^[ "]*-?\d.*\n){30}')
 
 
@@ -170,7 +171,12 @@ def _as_issued(match: re.Match[str]) -> str:
 def _sniff(lines: list[str]) -> str:
     from clevercsv import Sniffer
 
-    sample = [re.sub(r"  +", " ", line.strip(" ").replace("\0", "")) for line in lines]
-    sample = [line for line in sample if re.search(r"\w", line)][-_N_SNIFFED:]
+    filled = [re.sub(r"  +", " ", line.strip(" ")) for line in lines if re.search(r"\w", line)]
+    # Notes would mislead the sniffer, so it gets the longest run of rows and the line above it.
+    runs = "".join("r" if _ROW.search(line) else " " for line in filled)
+    first, end = max((m.span() for m in re.finditer("r+", runs)), key=np.ptp, default=(0, 0))
+    has_header = first > 0 and end - first > 1
+    sample = filled[first - 1 : first + 2] if has_header else filled[-_N_SNIFFED:]
+    sample = [line.replace("\0", "") for line in sample]
     dialect = Sniffer().sniff("\n".join(sample), delimiters=",;\t| ") if sample else None
     return (dialect and dialect.delimiter) or ","
