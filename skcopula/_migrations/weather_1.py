@@ -94,6 +94,7 @@ def _contract(state: dict[str, Any]) -> None:
 
 def _quote(state: dict[str, Any]) -> None:
     state.update(_random_state=None, _version="0.1.0", _columns=[], _layer=())
+    state.update(_steady={}, _trend={})
 
 
 BY_CLASS: dict[str, Callable[[dict[str, Any]], None]] = {

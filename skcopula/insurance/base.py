@@ -1,6 +1,6 @@
 """What all contracts share: from daily weather to a table of seasons and their payouts."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -115,6 +115,10 @@ class BaseContract(Saveable):
 
     # What follows from that.
 
+    def _days_of(self, variable: Any, system: str | None, years: Array) -> tuple[Array, Array]:
+        """Return the first day on which a variable can matter in each year, and the one after."""
+        return days_of_seasons([self], system, years)
+
     def _sites(self, labels: Sequence[Any], is_rain: Array | None = None) -> Places:
         return find_sites(self._variables, labels, is_rain)
 
@@ -151,6 +155,14 @@ class BaseContract(Saveable):
         yield "payouts", "mean payout", mean(paid)
         yield "payouts", "share of seasons that pay", share(paid > 0, paid)
         yield "payouts", "largest payout", quantile(paid, 1)
+
+
+def days_of_seasons(
+    contracts: Collection[BaseContract], system: str | None, years: Array
+) -> tuple[Array, Array]:
+    """Return the first day that can matter to some contracts in each year, and the one after."""
+    opens, _, ends = np.swapaxes([contract._extent(system, years) for contract in contracts], 0, 1)
+    return opens.min(axis=0), ends.max(axis=0)
 
 
 def _part_statistics(part: Any, k: int, values: Array) -> Iterator[tuple[str, str, Array]]:

@@ -173,6 +173,17 @@ class IndexContract(BaseContract):
         opens, closes, ends = np.swapaxes(each, 0, 1)
         return Extent(opens.min(axis=0), closes.max(axis=0), ends.max(axis=0))
 
+    def _days_of(self, variable: Any, system: str | None, years: Array) -> tuple[Array, Array]:
+        each = [
+            cover._extent(system, years + later)
+            for cover, later in self._covers.values()
+            if variable is None or variable in (cover._variables or [variable])
+        ]
+        if self._lengths and (variable is None or str(variable).lower() == RAIN):
+            each.append(self._sown_extent(system, years))
+        opens, _, ends = np.swapaxes(each, 0, 1)
+        return opens.min(axis=0), ends.max(axis=0)
+
     def _index(self, weather: Weather, years: WholeYears) -> Array:
         values = {
             k: cover._values(weather, years, later) for k, (cover, later) in self._covers.items()

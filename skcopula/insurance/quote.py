@@ -1,7 +1,7 @@
 """A price, its errors, and the evidence for the model behind it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from skcopula._numerics.nan_statistics import centred, count, mean, ratio
 from skcopula._running.seeds import as_generator
 from skcopula.insurance.base import BaseContract
 from skcopula.insurance.book import BookMixin, total_statistics
+from skcopula.insurance.models import ModelsMixin
 from skcopula.insurance.report import describe
 from skcopula.insurance.term_sheet import page
 from skcopula.persistence import Saveable
@@ -34,7 +35,7 @@ def check_loading(loading: float, risk_level: float) -> None:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Quote(BookMixin, Saveable):
+class Quote(BookMixin, ModelsMixin, Saveable):
     """The result of `price`. For several sites, every figure is that of the portfolio's total.
 
     Attributes
@@ -43,7 +44,7 @@ class Quote(BookMixin, Saveable):
         The contract at each insured site.
     policies : dict
         The number of policies at each.
-    generator : weather generator
+    generator : weather generator, or list of them
         The fitted ensemble or generator. Passed to `price` again, it saves the refits.
     scenario : str
         What the price is conditional on, if anything.
@@ -74,6 +75,10 @@ class Quote(BookMixin, Saveable):
     _version: str
     _columns: list[dict[str, Any]]
     _layer: tuple[float, ...] = ()  # its attachment and its limit, if only a layer is priced
+    # If a trend is priced, the seasons without it. Then the year priced, a row on each variable's
+    # trend, and a remark where there is none.
+    _steady: dict[str, Array] = field(default_factory=dict)
+    _trend: dict[str, Any] = field(default_factory=dict)
 
     @cached_property
     def payouts(self) -> Array:
@@ -143,15 +148,16 @@ class Quote(BookMixin, Saveable):
     @property
     def n_refits(self) -> int:
         """The number of refits behind the quote; 0 if parameter uncertainty is left out."""
-        return self._paid.shape[1] if self._paid.shape[1] > 1 else 0
+        return self._paid.shape[1] if self._paid.shape[1] > len(self._generators) else 0
 
     @property
     def parameter_error(self) -> float:
         """The standard error of `expected_payout` that only a longer record would reduce.
 
-        It is NaN without refits.
+        It includes the error of a trend, and the differences between pooled generators. It is NaN
+        for one generator without refits.
         """
-        if not self.n_refits:
+        if self._paid.shape[1] == 1:
             return np.nan
         # The refits' mean payouts also differ by chance; an analysis of variance takes that out.
         chance = self._variance_within_refits / len(self._paid)
@@ -279,7 +285,13 @@ class Quote(BookMixin, Saveable):
         Quote
         """
         site = self._site(site)
-        parts = ("contracts", "_simulated", "_usual", "_recorded")
+        parts = (
+            "contracts",
+            "_simulated",
+            "_usual",
+            "_recorded",
+            *["_steady"] * bool(self._steady),
+        )
         kept: dict[str, Any] = {name: {site: getattr(self, name)[site]} for name in parts}
         return replace(self, policies={site: 1.0}, _layer=(), **kept)
 

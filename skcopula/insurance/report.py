@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from skcopula._interface.summary import Summary
-from skcopula.weather.protocols import read_generator
+from skcopula.insurance.models import generator_names
 
 
 def describe(quote: Any) -> Summary:
@@ -15,9 +15,12 @@ def describe(quote: Any) -> Summary:
     return Summary(
         f"Quote for {subject(quote)}{scenario}",
         _premium(quote),
+        _climate(quote),
         _verdict(quote),
         ("Expected payout", _expectation(quote)),
         _uncertainty(quote) + _usual_burn_costs(quote),
+        *_trend(quote),
+        ("Generators", _generators(quote)) if len(quote._generators) > 1 else "",
         ("Distribution", _distribution(quote)),
         ("One policy at each site, and the site's share of the tail", _sites(quote))
         if len(quote.contracts) > 1
@@ -52,6 +55,35 @@ def _premium(quote: Any) -> str:
     )
 
 
+def _climate(quote: Any) -> str:
+    if quote.trend is None:
+        return quote._trend.get("remark", "")
+    steady = quote.without_trend
+    return (
+        f"The record shows a trend, so this is the price in the climate of {quote._trend['year']}. "
+        f"Without the trend the\npremium is {amount(steady.premium)} and the expected payout "
+        f"{amount(steady.expected_payout)}; that is the climate of the checks and the burn cost."
+    )
+
+
+def _trend(quote: Any) -> list[tuple[str, pd.DataFrame]]:
+    if (table := quote.trend) is None:
+        return []
+    return [
+        ("Trend in the season's mean", table if len(quote.contracts) > 1 else table.droplevel(0))
+    ]
+
+
+def _generators(quote: Any) -> pd.DataFrame:
+    figures = ("expected_payout", "parameter_error", "payout_probability", "premium")
+    rows = {
+        name: {figure: getattr(own, figure) for figure in figures}
+        | {"checks that fail": ", ".join(own.checks.failures) if own.checks.labels else ""}
+        for name, own in quote.by_generator.items()
+    }
+    return pd.DataFrame.from_dict(rows, orient="index")
+
+
 def _verdict(quote: Any) -> str:
     if not quote.checks.labels:
         return "WARNING: the record has no complete season, so the generator is unchecked."
@@ -65,23 +97,26 @@ def _checks(quote: Any) -> str:
 
 
 def _expectation(quote: Any) -> pd.DataFrame:
-    return pd.DataFrame(
-        {
-            "mean": [quote.expected_payout, quote.burn_cost],
-            "error from the record's length": [quote.parameter_error, quote.burn_cost_error],
-            "Monte Carlo error": [quote.monte_carlo_error, np.nan],
-        },
-        index=["simulated", "burn cost"],
-    )
+    quotes = {"simulated": quote}
+    if quote.trend is not None:
+        quotes["without the trend"] = quote.without_trend
+    rows = {
+        name: [own.expected_payout, own.parameter_error, own.monte_carlo_error]
+        for name, own in quotes.items()
+    }
+    rows["burn cost"] = [quote.burn_cost, quote.burn_cost_error, np.nan]
+    return pd.DataFrame(rows, ["mean", "error from the record's length", "Monte Carlo error"]).T
 
 
 def _uncertainty(quote: Any) -> str:
     if not quote.n_refits:
-        return "Parameter uncertainty is NOT included: the generator is taken as exact."
+        return "Parameter uncertainty is NOT included: each generator is taken as exact."
     lower, upper = map(amount, quote.interval(0.9))
+    also = " and the trend" * (quote.trend is not None)
+    also += " and the choice of generator" * (len(quote._generators) > 1)
     return (
-        f"Errors are standard errors. With parameter uncertainty from {quote.n_refits} refits, "
-        f"the 90% interval is {lower} to {upper}."
+        f"Errors are standard errors. With parameter uncertainty from {quote.n_refits} refits"
+        f"{also}, the 90% interval is {lower} to {upper}."
     )
 
 
@@ -123,7 +158,7 @@ def _sites(quote: Any) -> pd.DataFrame:
 
 
 def _basis(quote: Any) -> str:
-    name = type(read_generator(quote.generator)._members[0]).__name__
+    name = " and ".join(generator_names(quote._generators))
     seasons = sum(len(years) for years, _ in quote._recorded.values())
     return (
         f"{quote.n_years:,} seasons simulated by {name}. The record has "

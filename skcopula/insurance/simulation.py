@@ -1,6 +1,6 @@
 """Simulated seasons: weather goes in a piece at a time, and only each season's indices are kept."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -13,9 +13,12 @@ from skcopula._record.years import DAY
 from skcopula._running.parallel import run_tasks
 from skcopula._running.seeds import as_generator, spawn_seeds
 from skcopula.indices.whole_years import WholeYears, dekad_start
-from skcopula.insurance.base import BaseContract
-from skcopula.insurance.record import weather_at
+from skcopula.insurance.base import BaseContract, days_of_seasons
+from skcopula.insurance.outlook import Batch, Forecast, History
+from skcopula.insurance.trend import Change
 from skcopula.weather.covariates import DatedCovariates, read_covariates
+from skcopula.weather.forecast.quotas import follow
+from skcopula.weather.forecast.weights import read_chances, share_out
 from skcopula.weather.protocols import Places, WeatherModel
 from skcopula.weather.schedule import Schedule
 
@@ -64,60 +67,131 @@ class SeasonSimulator:
 
     places: Places  # among the generator's columns
     contracts: Mapping[str, BaseContract]
-    given: Mapping[str, float] | DatedScenario | None
+    given: Any = None  # values to hold, or a DatedScenario
+    history: History | None = None
+    forecast: Forecast | None = None
 
     def run(
         self,
         members: Sequence[WeatherModel],
         n_seasons: int,
         seed: int,
-        n_jobs: int | None,
-        verbose: bool,
-    ) -> dict[str, Array]:
-        """Share the seasons among generators; return each site's as (year, member, 1 + part)."""
+        changes: Sequence[Change] = (),
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> list[dict[str, Array]]:
+        """Share the seasons among generators; return each site's as (year, member, 1 + part).
+
+        The first result is in the record's climate. With `changes`, one for each generator, a
+        second is in theirs, from the same random numbers.
+        """
         share = partial(self._share, -(-n_seasons // len(members)))
-        tasks = list(zip(members, spawn_seeds(seed, len(members)), strict=True))
-        by_site = zip(*run_tasks(share, tasks, n_jobs, verbose), strict=True)
-        return {site: np.stack(runs, 1) for site, runs in zip(self.contracts, by_site, strict=True)}
+        climates = [[None, *changes[k : k + 1]] for k in range(len(members))]
+        tasks = list(zip(members, spawn_seeds(seed, len(members)), climates, strict=True))
+        found = np.stack(list(run_tasks(share, tasks, n_jobs, verbose)), axis=2)
+        ends = np.cumsum([1 + len(contract._parts) for contract in self.contracts.values()])
+        return [
+            dict(zip(self.contracts, map(np.copy, np.split(own, ends[:-1], axis=2)), strict=True))
+            for own in found.swapaxes(0, 1)
+        ]
 
-    def _share(self, n_seasons: int, task: tuple[WeatherModel, int]) -> list[Array]:
-        generator, rng = task[0], as_generator(task[1])
-        most = max(_SITE_YEARS_AT_ONCE // len(generator.columns_), 10)
-        sizes = (min(most, n_seasons - done) for done in range(0, n_seasons, most))
-        pieces = [self._piece(generator, size, rng) for size in sizes]
-        return [np.concatenate(site) for site in zip(*pieces, strict=True)]
+    def _share(self, n_seasons: int, task: tuple[WeatherModel, int, Sequence]) -> Array:
+        """Return one generator's seasons as (year, climate, the sites' numbers side by side)."""
+        generator, seed, climates = task
+        if len(climates) > 1 and (self.history or self.forecast):  # they select other weather
+            return np.hstack([self._share(n_seasons, (generator, seed, [c])) for c in climates])
+        rng = as_generator(seed)
 
-    def _piece(
-        self, generator: WeatherModel, n_seasons: int, rng: np.random.Generator
-    ) -> list[Array]:
-        stride = 1
-        covariates: Any = self.given
-        if isinstance(self.given, DatedScenario):
-            stride, covariates = self.given.stride, self.given.draw(n_seasons, rng)
-        n_years = (n_seasons - 1) * stride + _years_of_a_season(self.contracts.values())
+        def draw(n: int) -> Iterator[tuple[Array, Array]]:
+            for batch in self._batches(generator, n, climates[0], rng):
+                found = [self._settle(batch, change, generator) for change in climates]
+                yield np.stack([seasons for seasons, _ in found], axis=1), found[0][1]
+
+        seasons = follow(self.forecast.targets if self.forecast else [], draw, n_seasons, rng)
+        return rng.permutation(seasons) if _has_chances(self.given) else seasons
+
+    def _batches(
+        self, generator: WeatherModel, n_seasons: int, change: Any, rng: np.random.Generator
+    ) -> Iterator[Batch]:
+        if (history := self.history) is not None:
+            system, year = history.years.calendar.system, np.array([history.year])
+            until = days_of_seasons(self.contracts.values(), system, year)[1][0]
+            if self.forecast:
+                until = max(until, history.years.first_day + self.forecast.ends.max())
+            yield from history.batches(
+                generator, n_seasons, until, self.given, change, self.places, rng
+            )
+            return
+        most = max(_SITE_YEARS_AT_ONCE // len(generator.columns_), 50)
+        for given, n in _cases(self.given, n_seasons, rng):
+            n_pieces = -(-n // most)
+            for size in np.diff(np.arange(n_pieces + 1) * n // n_pieces):
+                yield self._free(generator, int(size), given, rng)
+
+    def _free(
+        self, generator: WeatherModel, n_seasons: int, given: Any, rng: np.random.Generator
+    ) -> Batch:
+        stride, margin = 1, int(bool(self.forecast))  # a forecast may reach beyond the season
+        if isinstance(given, DatedScenario):
+            stride, given = given.stride, given.draw(n_seasons + 3 * margin, rng)
+        last = (n_seasons - 1 + margin) * stride
+        n_years = last + _years_of_a_season(self.contracts.values()) + margin
         years = WholeYears(generator.calendar_.system, _FIRST_YEAR, n_years)
-        schedule = Schedule(years.calendar, years.first_day, n_years)
-        days = generator._path(schedule, covariates, rng).T
-        found = []
+        days = generator._path(Schedule(years.calendar, years.first_day, n_years), given, rng).T
+        return Batch(days, years, slice(margin * stride, last + 1, stride))
+
+    def _settle(
+        self, batch: Batch, change: Change | None, generator: WeatherModel
+    ) -> tuple[Array, Array]:
+        """Return a row for each season of a batch, and its terciles."""
+        columns, years, history, found = list(batch.days), batch.years, self.history, []
         for site, contract in self.contracts.items():
-            seasons = contract._index(weather_at(days, self.places[site]), years)[::stride][
-                :n_seasons
-            ]
+            weather = {variable: batch.days[j] for variable, j in self.places[site].items()}
+            if change is not None:
+                weather = change.applied(site, weather, partial(self._simulated_days, site, batch))
+            for variable, j in self.places[site].items():
+                columns[j] = weather[variable]
+                if history is not None:
+                    history.write(columns[j], j, years)
+            seasons = contract._index(weather, years)[..., batch.chosen, :]
+            found.append(seasons.reshape(-1, seasons.shape[-1]))
             if np.isnan(contract._pay(seasons)).any():
+                if history is not None:
+                    history.reject_gaps(self.contracts, self.places, generator.columns_, site)
                 raise ValueError(
                     f"The index at {site!r} is NaN in a simulated season, which has no gaps. Make "
                     "the cover's function return a number for any weather, such as no rain at all."
                 )
-            found.append(seasons)
-        return found
+        classes = self.forecast.classes(columns, batch) if self.forecast else np.empty(0)
+        return np.hstack(found), classes
+
+    def _simulated_days(self, site: str, batch: Batch, variable: Any) -> tuple[Array, Array]:
+        """Return where a variable's simulated days begin and end in each season of a batch."""
+        years = batch.years
+        opens, ends = self.contracts[site]._days_of(
+            variable, years.calendar.system, years.years[batch.chosen]
+        )
+        if self.history is not None:
+            opens = np.minimum(np.maximum(opens, self.history.last_day + 1), ends - 1)
+        return opens - years.first_day, ends - years.first_day
 
 
-def days_of_seasons(
-    contracts: Collection[BaseContract], system: str | None, years: Array
-) -> tuple[Array, Array]:
-    """Return the first day that can matter to some contracts in each year, and the one after."""
-    opens, _, ends = np.swapaxes([contract._extent(system, years) for contract in contracts], 0, 1)
-    return opens.min(axis=0), ends.max(axis=0)
+def _has_chances(given: Any) -> bool:
+    return isinstance(given, Mapping) and any(isinstance(x, Mapping) for x in given.values())
+
+
+def _cases(given: Any, n_seasons: int, rng: np.random.Generator) -> list[tuple[Any, int]]:
+    """Share seasons among the values to hold, where those come with their chances."""
+    if not _has_chances(given):
+        return [(given, n_seasons)]
+    cases: list[tuple[dict, float]] = [({}, 1.0)]
+    for name, values in given.items():
+        values = values if isinstance(values, Mapping) else {values: 1}
+        chances = read_chances(list(values.values()), f"The weights of given[{name!r}]")
+        options = list(zip(values, chances, strict=True))
+        cases = [(held | {name: x}, p * q) for held, p in cases for x, q in options]
+    counts = share_out(n_seasons, np.array([p for _, p in cases]), rng)
+    return [(held, int(n)) for (held, _), n in zip(cases, counts, strict=True) if n]
 
 
 def _years_of_a_season(contracts: Collection[BaseContract]) -> int:

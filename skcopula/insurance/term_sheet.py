@@ -127,9 +127,11 @@ def _record(quote: Any) -> Iterator[Any]:
 
 
 def _model(quote: Any) -> pd.DataFrame:
-    seed = "not recorded"
+    seed, year = "not recorded", quote._trend.get("year")
+    models = [read_generator(generator)._members[0] for generator in quote._generators]
     rows = {
-        "generator": " ".join(repr(read_generator(quote.generator)._members[0]).split()),
+        "generator": "; ".join(" ".join(repr(model).split()) for model in models),
+        "trend": "none is added" if quote.trend is None else f"carried on to {year}",
         "refits": quote.n_refits,
         "simulated seasons": f"{quote.n_years:,}",
         "seed": seed if quote._random_state is None else quote._random_state,

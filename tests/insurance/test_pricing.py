@@ -102,7 +102,7 @@ def test_burn_cost_leaves_out_and_counts_seasons_with_gaps():
 
 @pytest.mark.parametrize("n_years", [15, 40])
 def test_parameter_error_is_that_of_the_fitted_mean_whatever_the_simulation(n_years):
-    found = price(MAY, normal_record(n_years), NormalYears(), 500, 0, n_refits=200)
+    found = price(MAY, normal_record(n_years), NormalYears(), 500, 0, n_refits=200, trend=None)
     means = stats.norm(100, 20 / np.sqrt(n_years)).ppf((np.arange(50) + 0.5) / 50)
     expected = np.std([normal_price(mean) for mean in means])
     # Years that begin at the driest time straddle two of these, which smooths them a little.
