@@ -97,7 +97,18 @@ def _quote(state: dict[str, Any]) -> None:
     state.update(_steady={}, _trend={})
 
 
+def _storms(state: dict[str, Any]) -> None:
+    """Keep exponential intensities that ignore a cell's duration, and count any rain as wet."""
+    state["resolution"] = 0.0
+    if "coef_" in state:
+        state["coef_"] = np.column_stack([state["coef_"], np.ones(12), np.zeros((12, 2))])
+        moments = state["recorded_moments_"]
+        state["recorded_moments_"] = np.insert(moments, 4, np.nan, axis=-1)  # the skewness
+        state["resolution_"] = 0.0
+
+
 BY_CLASS: dict[str, Callable[[dict[str, Any]], None]] = {
+    "BartlettLewis": _storms,
     "BaseGenerator": _generator,
     "GLMRainfall": _glm,
     "HMMRainfall": _hmm,

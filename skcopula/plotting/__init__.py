@@ -22,6 +22,7 @@ from skcopula.plotting.extremes import (
 )
 from skcopula.plotting.frequency import plot_lmoment_ratios, plot_threshold_choice
 from skcopula.plotting.gam import plot_residual_qq, plot_smooths, plot_tau, plot_term
+from skcopula.plotting.idf import plot_idf
 from skcopula.plotting.insurance import (
     plot_payout_distribution,
     plot_payout_function,
@@ -40,6 +41,7 @@ __all__ = [
     "plot_correlation_by_distance",
     "plot_density_contours",
     "plot_density_surface",
+    "plot_idf",
     "plot_isolines",
     "plot_kendall",
     "plot_lmoment_ratios",

@@ -65,6 +65,16 @@ def drizzle_level(rain: Array) -> float:
     return level if common and len(np.unique(tiny)) >= 5 else 0.0
 
 
+def gauge_resolution(rain: Array) -> float:
+    """Return the smallest amount that is often recorded; 0 if amounts do not repeat."""
+    amounts, counts = np.unique(rain[rain > 0], return_counts=True)
+    if not counts.size or counts.max() < max(5, 0.005 * counts.sum()):
+        return 0.0
+    # Six digits take away what float32 or a sum has added.
+    smallest = float(f"{amounts[np.argmax(counts >= 0.2 * counts.max())]:.6g}")
+    return smallest if counts[amounts < 0.99 * smallest].sum() < 0.2 * counts.sum() else 0.0
+
+
 def require_gauge_rain(record: Record, is_rain: Array) -> None:
     """Raise an error that says why a generator fitted to a record would give the wrong climate."""
     values = np.where(record.weights[:, None] > 0, record.values, np.nan)

@@ -31,10 +31,12 @@ from skcopula.insurance import price
 from skcopula.weather import (
     BartlettLewis,
     BootstrapEnsemble,
+    Disaggregator,
     GLMRainfall,
     HMMRainfall,
     KNNWeather,
     Scenario,
+    SpaceTimeStorms,
     WeatherGenerator,
     check_simulation,
 )
@@ -81,6 +83,10 @@ def _quote():
 
 def _check():
     return check_simulation(GLMRainfall.textbook(), RAIN, n_simulations=40, random_state=0)
+
+
+def _places(record):
+    return pd.DataFrame({"lon": 0.2 * np.arange(record.shape[1]), "lat": 45.0}, record.columns)
 
 
 def _arma():
@@ -147,6 +153,8 @@ CASES = {name: (partial(fitted, name), arguments(name)) for name in NAMES} | {
     "CopulaImputer": _alone(FIELDS.select_dtypes("number").assign(flat=1), CopulaImputer()),
     "StandardisedIndex": _alone(MONTHS - [0, 15], StandardisedIndex()),
     "Scenario": _alone(WEATHER, Scenario(KNNWeather(), 2, 0.9, 1.14, wet_day_factor={7: 1.1})),
+    "SpaceTimeStorms": _alone(SITES, SpaceTimeStorms(), sites=_places(SITES)),
+    "Disaggregator": (partial(Disaggregator(random_state=0).fit, HOURS["prcp"]), (RAIN,)),
     "Quote": (_quote, ()),
     "SimulationCheck": (_check, ()),
 }

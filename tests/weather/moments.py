@@ -15,3 +15,9 @@ def measured_moments(rain):
             rows[month, hours] = x.mean(), x.std(), x.autocorr(), (x == 0).mean()
     table = pd.DataFrame(rows, ["mean", "sd", "autocorrelation", "dry_probability"]).T
     return table.rename_axis(["month", "hours"]).sort_index()
+
+
+def annual_maxima(rain):
+    """Return the mean over the years of the largest moving total of each length."""
+    years = rain.index.year
+    return [rain.rolling(int(hours)).sum().groupby(years).max().mean() for hours in HOURS]

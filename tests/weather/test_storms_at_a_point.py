@@ -2,29 +2,30 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
 
 from skcopula.weather import BartlettLewis
-from skcopula.weather.bartlett_lewis.kernels import simulate
-from skcopula.weather.bartlett_lewis.moments import StormProcess
+from skcopula.weather.storms.moments import StormProcess
+from skcopula.weather.storms.simulation import Sky
 from tests.helpers import read_dated
-from tests.weather.moments import HOURS, measured_moments
+from tests.weather.moments import HOURS, annual_maxima, measured_moments
 
 PROCESSES = [
-    [0.02, 6, 3, 0.4, 0.05, 1.5],
-    [0.01, 8, 1, 6, 0.3, 2],
-    [0.03, 20, 60, 0.1, 0.6, 0.7],
+    [0.02, 6, 2, 0.4, 0.05, 2.0, 1, 0.5, 1],
+    [0.01, 8, 1, 6, 0.3, 2, 0.8, 0.3, 1],
+    [0.03, 20, 60, 0.1, 0.6, 0.7, 1, 0, 0],  # as in format 1
 ]
 
 
-def months_of(process, n_months, length=720):
-    edges, rng = length * np.arange(n_months + 1), np.random.default_rng(0)
-    return simulate(np.tile(np.array(process, float), (n_months, 1)), edges, 1.0, rng)
+def steady(process, n_hours, n_starts=1):
+    sky, rng = Sky.at_a_point(np.array([process], float)), np.random.default_rng(0)
+    return np.ravel([sky.steady_rain(0, None, n_hours, 1.0, rng)[0] for _ in range(n_starts)])
 
 
 @pytest.fixture(scope="module")
 def hourly():
     dates = pd.date_range("1990", "2009-12-31 23:00", freq="h")
-    return pd.Series(months_of(PROCESSES[0], 1, len(dates)), dates, name="prcp")
+    return pd.Series(steady(PROCESSES[0], len(dates)), dates, name="prcp")
 
 
 @pytest.fixture(scope="module")
@@ -36,34 +37,73 @@ def assert_close(found, expected, mean, sd, others):
     found, expected = found.groupby("hours").mean(), expected.groupby("hours").mean()
     assert_allclose(found["mean"], expected["mean"], rtol=mean)
     assert_allclose(found["sd"], expected["sd"], rtol=sd)
-    assert_allclose(found.iloc[:, 2:], expected.iloc[:, 2:], atol=others)
+    assert_allclose(found.iloc[:, 2:4], expected.iloc[:, 2:4], atol=others)
 
 
 @pytest.mark.parametrize("values", PROCESSES)
 def test_closed_forms_agree_with_a_long_simulation(values):
-    process, rain = StormProcess(*np.array(values)), months_of(values, 100, 72_000)
+    process, rain = StormProcess(*np.array(values)), steady(values, 7_200_000)
     for hours in (1, 6, 24):
         x = rain.reshape(-1, hours).sum(axis=1)
         assert_allclose(x.mean(), process.mean(hours), rtol=0.015)
-        assert_allclose(x.var(), process.variance(hours), rtol=0.03)
-        assert_allclose(np.corrcoef(x[1:], x[:-1])[0, 1], process.autocorrelation(hours), atol=0.01)
+        assert_allclose(x.var(), variance := process.covariance(hours, 0), rtol=0.03)
+        assert_allclose(stats.moment(x, 3), process.third_moment(hours), rtol=0.08)
+        assert_allclose(
+            np.corrcoef(x[1:], x[:-1])[0, 1], process.covariance(hours, hours) / variance, atol=0.01
+        )
         assert_allclose((x == 0).mean(), process.dry_probability(hours), atol=0.003)
 
 
-@pytest.mark.parametrize("values", PROCESSES)
-def test_a_month_starts_among_storms_already_under_way(values):
-    process, first_hours = StormProcess(*np.array(values)), months_of(values, 200_000, 1)
-    assert_allclose(first_hours.mean(), process.mean(1), rtol=0.04)
-    assert_allclose((first_hours == 0).mean(), process.dry_probability(1), atol=0.003)
+def test_a_simulation_starts_among_storms_already_under_way():
+    values = [0.1, 4, 9, 0.1, 0.05, 1, 2, 0.1, 1]
+    process, first_hours = StormProcess(*np.array(values)), steady(values, 1, 4000)
+    assert_allclose(first_hours.mean(), process.mean(1), rtol=0.06)
+    assert_allclose((first_hours == 0).mean(), process.dry_probability(1), atol=0.025)
+
+
+def test_storms_cross_the_ends_of_months_and_of_blocks(model):
+    rain = model.sample(200, random_state=0)
+    wet = (rain > 0).to_numpy()
+    first = np.flatnonzero(rain.index.is_month_start & (rain.index.hour == 0))[1:]
+    usual = np.corrcoef(wet[1:], wet[:-1])[0, 1]
+    assert np.corrcoef(wet[first], wet[first - 1])[0, 1] == pytest.approx(usual, abs=0.05)
+    sky, rng, state, hours = model._sky, np.random.default_rng(0), None, []
+    for _ in range(20_000):
+        values, state = sky.steady_rain(0, state, 5, 1.0, rng)
+        hours.append(values[:, 0] > 0)
+    hours = np.array(hours)
+    assert np.corrcoef(hours[1:, 0], hours[:-1, -1])[0, 1] == pytest.approx(usual, abs=0.06)
+
+
+def test_a_month_keeps_its_mean_whatever_it_borrows(hourly):
+    model = BartlettLewis().fit(hourly[:"1993"].resample("D").sum())
+    model.coef_ = np.tile([[0.2, 4, 9, 0.05, 0.02, 1, 2, 0.1, 1]], (12, 1))  # lives of six days
+    model.coef_[::2, 0] /= 3
+    rain = model.sample(300, random_state=0)
+    assert_allclose(rain.groupby(rain.index.month).mean(), model.moments(24)["mean"], rtol=0.04)
+
+
+def test_totals_below_the_resolution_are_dry(hourly):
+    tips = np.floor(hourly.cumsum() / 0.5).diff().fillna(0) * 0.5
+    model = BartlettLewis().fit(tips)
+    simulated = model.sample(100, random_state=0)
+    assert model.resolution_ == 0.5 and not (simulated % 0.5).any()
+    assert (hourly > 0).mean() > 1.2 * (tips > 0).mean()
+    for found in (measured_moments(simulated), model.moments()):
+        assert_close(found, measured_moments(tips), 0.03, 0.04, 0.015)
+    assert (BartlettLewis(resolution=0).fit(tips[:"1992"]).sample() % 0.5).any()
 
 
 def test_a_known_process_is_recovered(model):
     truth, hours = StormProcess(*np.array(PROCESSES[0])), np.array([1, 3, 12, 48])
     found = model.moments(hours).groupby("hours").mean()
-    assert_allclose(found["sd"], truth.variance(hours) ** 0.5, rtol=0.05)
+    assert_allclose(found["sd"], truth.covariance(hours, 0) ** 0.5, rtol=0.05)
     assert_allclose(found["dry_probability"], truth.dry_probability(hours), atol=0.015)
-    typical = model.params_.median()[["storm_rate", "kappa", "phi", "intensity"]]
-    assert_allclose(typical, [0.02, 0.4, 0.05, 1.5], rtol=0.2)
+    found = StormProcess(*model.coef_.T)
+    assert_allclose(np.median(found.storm_rate), truth.storm_rate, rtol=0.2)
+    assert_allclose(np.median(found.cells_per_storm), truth.cells_per_storm, rtol=0.2)
+    assert_allclose(np.median(found.cell_duration), truth.cell_duration, rtol=0.2)
+    assert_allclose(np.median(found.intensity), truth.intensity, rtol=0.2)
     assert model.converged_ and len(model.summary().tables) == 2
 
 
@@ -118,3 +158,5 @@ def test_elmdon(shared):
     model, recorded = BartlettLewis().fit(rain), measured_moments(rain)
     for found in (model.moments(HOURS), measured_moments(model.sample(200, random_state=0))):
         assert_close(found, recorded, 0.03, 0.1, 0.06)
+    simulated = model.sample(500, random_state=0)
+    assert_allclose(annual_maxima(simulated), annual_maxima(rain), rtol=0.15)

@@ -1,0 +1,100 @@
+"""The process whose moments, as a gauge would record them, come closest to a month's."""
+
+from functools import partial
+
+import numpy as np
+from scipy.optimize import OptimizeResult, least_squares
+
+from skcopula._interface.types import Array
+from skcopula._numerics.differences import jacobian
+from skcopula.weather.storms.moments import StormProcess
+from skcopula.weather.storms.simulation import Sky, through_gauges
+from skcopula.weather.storms.targets import Targets, shape_of_series
+
+# The search is over the logs of λ, α − 1, the mean cell duration ν / (α − 1), κ, φ, the shape of
+# the cells' intensity and the spread of the storms' strength.
+# Below α = 2 the lives of storms have no variance, and some would last for seasons.
+_LOWER = np.log([1e-6, 1.0, 0.02, 0.002, 0.002, 0.45, 0.05])
+_UPPER = np.log([0.5, 50.0, 24.0, 20.0, 0.9, 3.0, 2.0])
+# Daily data hardly constrains the cells, so a weak pull towards usual values settles them.
+_USUAL = np.log([0.015, 3.0, 0.3, 0.4, 0.04, 1.0, 0.6])
+_PULL = np.array([0.0, 0.5, 0.5, 0.5, 0.5, 1.0, 1.0])
+_STARTS = np.log([[1.0, 1, 1, 1, 1, 1, 1], [1.0, 1, 4, 0.25, 2, 1, 1]])
+_GAUGE_ROUNDS = 3
+_PILOT_STORMS, _PILOT_STEPS = 2000, (1000, 2**16)
+
+
+def shape_of(process: StormProcess, hours: Array) -> Array:
+    """Return the shape (..., 4, scales) of the rain before any gauge, in closed form."""
+    variance, lagged = process.covariance(hours, 0.0), process.covariance(hours, hours)
+    log_sd = np.log(variance) / 2
+    rows = [log_sd - np.log(process.mean(hours)), lagged / variance, process.dry_probability(hours)]
+    return np.stack([*rows, np.log(process.third_moment(hours)) - 3 * log_sd], axis=-2)
+
+
+def gauge_effect(process: StormProcess, hours: Array, resolution: float) -> Array:
+    """Return what a gauge's resolution adds to the shape, mostly to the dry probability.
+
+    It has no closed form, so the same seeded rain is measured with and without the gauge.
+    """
+    effect = np.zeros((4, len(hours)))
+    if resolution and process.storm_rate > 0:
+        sky, rng = Sky.at_a_point(np.array([process], float)), np.random.default_rng(0)
+        for j, length in enumerate(hours.tolist()):
+            n_steps = int(np.clip(_PILOT_STORMS / (process.storm_rate * length), *_PILOT_STEPS))
+            rain = sky.steady_rain(0, None, n_steps, length, rng)[0]
+            before = shape_of_series(rain[:, 0])
+            through_gauges(rain, resolution, rng.random(1))
+            effect[:, j] = shape_of_series(rain[:, 0]) - before
+    return np.nan_to_num(effect)
+
+
+def _process(point: Array, rate: float = 1.0) -> StormProcess:
+    storm_rate, excess, duration, kappa, phi, shape, spread = np.exp(point)
+    alpha, nu = 1 + excess, duration * excess
+    intensity = rate * alpha / (storm_rate * nu * (1 + kappa / phi))
+    return StormProcess(storm_rate, alpha, nu, kappa, phi, intensity, shape, spread, np.ones(()))
+
+
+def _weights(targets: Targets) -> Array:
+    """Return 1 over the misfit that is tolerated in each part of the shape.
+
+    A month's own standard errors will not do. They are large wherever it has had a great storm,
+    so that the fit would ignore those storms and keep the months without any.
+    """
+    dry = targets.shape[2]
+    of_dry = np.maximum(0.02 * np.sqrt(np.abs(dry * (1 - dry))), 0.001)
+    of_skewness = np.maximum(0.06 * targets.hours**0.25, 0.05)  # long totals are fewer
+    tolerated = np.array(np.broadcast_arrays(0.03, 0.04, of_dry, of_skewness))
+    return np.where(np.isnan(targets.shape), 0.0, 1 / tolerated)
+
+
+def fit_month(targets: Targets, resolution: float) -> tuple[StormProcess, bool]:
+    """Return the process of least weighted squares, and whether the search converged."""
+    if np.isnan(targets.rate):  # the off-season
+        return StormProcess(*np.full(9, np.nan)), True
+    if targets.rate == 0:
+        return _process(_USUAL, 0.0)._replace(storm_rate=np.zeros(())), True
+
+    wanted, weights = np.nan_to_num(targets.shape), _weights(targets)
+    strength = min(targets.hours[0] / 24, 1) ** (1 / 3)  # short totals show the cells themselves
+
+    def search(start: Array, effect: Array | float) -> OptimizeResult:
+        def residuals(points: Array) -> Array:
+            shape = shape_of(_process(points.T[..., None]), targets.hours) + effect
+            misfit = (shape - wanted) * weights
+            pull = _PULL * strength * (points - _USUAL)
+            return np.concatenate([misfit.reshape(*points.shape[:-1], -1), pull], axis=-1)
+
+        slopes = partial(jacobian, residuals, step=1e-6)
+        return least_squares(residuals, start, slopes, (_LOWER, _UPPER), ftol=1e-4)
+
+    # Start with about as many storms as the dry probability implies.
+    dry = np.clip(np.nan_to_num(targets.shape[2, 0], nan=0.5), 0.01, 1 - 1e-5)
+    start = np.r_[np.log(-np.log(dry) / (targets.hours[0] + 5)), _USUAL[1:]]
+    starts = np.clip(start + _STARTS, _LOWER + 0.1, _UPPER - 0.1)
+    best = min((search(point, 0.0) for point in starts), key=lambda fit: fit.cost)
+    for _ in range(_GAUGE_ROUNDS if resolution else 0):
+        effect = gauge_effect(_process(best.x, targets.rate), targets.hours, resolution)
+        best = search(best.x, effect)
+    return _process(best.x, targets.rate), bool(best.success)
