@@ -70,8 +70,9 @@ def gauge_resolution(rain: Array) -> float:
     amounts, counts = np.unique(rain[rain > 0], return_counts=True)
     if not counts.size or counts.max() < max(5, 0.005 * counts.sum()):
         return 0.0
-    # Six digits take away what float32 or a sum has added.
-    smallest = float(f"{amounts[np.argmax(counts >= 0.2 * counts.max())]:.6g}")
+    smallest = float(amounts[np.argmax(counts >= 0.2 * counts.max())])
+    if float(single := np.float32(smallest)) == smallest:  # as in a file of float32: 0.2 is 0.2
+        smallest = float(str(single))
     return smallest if counts[amounts < 0.99 * smallest].sum() < 0.2 * counts.sum() else 0.0
 
 

@@ -63,7 +63,8 @@ class Sampler(RecordReader):
             Dated values that cover the period, or values to hold, such as ``{"oni": 1.5}``.
             Covariates that are not given come from recorded years, drawn whole.
         step : str or timedelta, optional
-            Another step than the record's, such as ``"15min"``, for `BartlettLewis`.
+            Another step than the record's, such as ``"15min"``, for `BartlettLewis` and
+            `SpaceTimeStorms`.
         random_state : int, Generator or RandomState, optional
         verbose : bool, default=False
             Show a progress bar.

@@ -61,9 +61,11 @@ class Schedule:
     def blocks(self, verbose: bool, n_columns: int = 1) -> Iterator[Times]:
         """Yield the times in blocks of a fixed size, so that draws do not depend on the chunks."""
         total = self.size(self.n_years)
-        size = block_steps(n_columns)
-        for first in with_progress(range(0, total, size), verbose):
-            yield self.times(first, min(first + size, total))
+        size, step, lead = block_steps(n_columns), step_seconds(self.calendar), 0
+        if DAY % step == 0 and size * step >= DAY:  # end at midnight, as a scenario's blocks must
+            size, lead = size - size % (DAY // step), self._start % DAY // step
+        for first in with_progress(range(-lead, total, size), verbose):
+            yield self.times(max(first, 0), min(first + size, total))
 
 
 def block_steps(n_columns: int) -> int:

@@ -193,7 +193,8 @@ def test_storms_under_way_go_on_as_in_a_long_simulation():
     assert np.mean(forecasts) == pytest.approx(later[now > 2].mean(), rel=0.3)
     assert np.mean(forecasts) > 4 * free.mean()
     dry = generator.forecast(0 * free[100:130], 1, 4000, random_state=0)
-    assert (dry > 0).mean() == pytest.approx((later[now == 0] > 0).mean(), abs=0.015)
+    after_dry_days = later[pd.Series(now).rolling(24).max() == 0]
+    assert (dry > 0).mean() == pytest.approx((after_dry_days > 0).mean(), abs=0.015)
 
 
 @pytest.mark.parametrize("name", GENERATORS)

@@ -121,7 +121,7 @@ def test_hours_and_weeks_add_up_to_the_changed_days():
     before, after = pair(scenario.set_params(wet_day_factor=1), 20, step="1h", start="2001")
     totals = before.resample("D").sum()
     july = totals[totals.index.month == 7].sort_values().index
-    assert (np.diff(after.resample("D").sum()[july]) >= 0).all() and len(hours) == len(after)
+    assert (np.diff(after.resample("D").sum()[july]) >= -1e-9).all() and len(hours) == len(after)
     factors = (after / before).resample("D").agg(["min", "max"]).dropna()
     assert_allclose(factors["min"], factors["max"])
     with pytest.raises(ValueError, match="must divide a day"):

@@ -45,10 +45,12 @@ def pair_correlations(rain, lag=0):
     return matrix[np.triu_indices(n, 1)]
 
 
-@pytest.mark.parametrize(("hours", "lag"), [(1, 0), (1, 1), (1, -1), (1, 3), (6, 0), (24, 1)])
-def test_closed_form_correlations_agree_with_a_long_simulation(truth, hourly, hours, lag):
-    found = pair_correlations(hourly.resample(f"{hours}h").sum(), lag)
-    assert_allclose(found, truth.correlations(hours, hours * lag)[1], atol=0.02)
+@pytest.mark.parametrize(("hours", "n_years"), [(1, 400), (6, 1500), (24, 1500)])
+def test_closed_form_correlations_agree_with_a_long_simulation(truth, hours, n_years):
+    rain = truth.sample(n_years, step=f"{hours}h", random_state=0)
+    for lag in (0, 1, -1, 3):
+        expected = truth.correlations(hours, hours * lag)[1]
+        assert_allclose(pair_correlations(rain, lag), expected, atol=0.012)
 
 
 def test_every_point_sees_the_point_process(truth, hourly):

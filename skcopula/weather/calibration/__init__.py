@@ -24,5 +24,5 @@ KNNWeather        Mean rain and wet days at each site                     `knn.b
 KNNWeather        Variance of annual means, if it was too low             `knn.swings`
 ================  ======================================================  ========================
 
-`BartlettLewis` needs no pilot: it is fitted to each month's moments in closed form.
+The storm models need none of this: they are fitted to each month's moments in closed form.
 """

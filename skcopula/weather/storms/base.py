@@ -106,7 +106,7 @@ class BaseStorms(BaseGenerator):
         return rain, (storms, buckets)
 
     def _states_like(self, record: Record) -> list[UnderWay]:
-        return states_like(self._sky_for(record.times), record)
+        return states_like(self._sky_for(record.times), record, self.resolution_)
 
     def _states_after(self, record: Record) -> Callable[[np.random.Generator], State]:
         states = self._states_like(record)

@@ -1,5 +1,6 @@
 """The process whose moments, as a gauge would record them, come closest to a month's."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -76,6 +77,11 @@ def fit_month(targets: Targets, resolution: float) -> tuple[StormProcess, bool]:
     if targets.rate == 0:
         return _process(_USUAL, 0.0)._replace(storm_rate=np.zeros(())), True
 
+    # Rounded and free of the unit, so that millimetres and inches give the very same search.
+    targets, tip = (
+        replace(targets, shape=targets.shape.round(8)),
+        round(resolution / targets.rate, 8),
+    )
     wanted, weights = np.nan_to_num(targets.shape), _weights(targets)
     strength = min(targets.hours[0] / 24, 1) ** (1 / 3)  # short totals show the cells themselves
 
@@ -95,6 +101,6 @@ def fit_month(targets: Targets, resolution: float) -> tuple[StormProcess, bool]:
     starts = np.clip(start + _STARTS, _LOWER + 0.1, _UPPER - 0.1)
     best = min((search(point, 0.0) for point in starts), key=lambda fit: fit.cost)
     for _ in range(_GAUGE_ROUNDS if resolution else 0):
-        effect = gauge_effect(_process(best.x, targets.rate), targets.hours, resolution)
+        effect = gauge_effect(_process(best.x), targets.hours, tip)
         best = search(best.x, effect)
     return _process(best.x, targets.rate), bool(best.success)

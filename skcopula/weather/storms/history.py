@@ -10,14 +10,14 @@ from skcopula._interface.types import Array
 from skcopula._record.daily import step_seconds
 from skcopula._record.years import DAY
 from skcopula.weather.span import Record
-from skcopula.weather.storms.simulation import Sky, UnderWay
+from skcopula.weather.storms.simulation import Sky, UnderWay, through_gauges
 
 _DAYS_COMPARED, _SECONDS_APART = 3, 6 * 3600
 _MOST_PASTS, _FEWEST_PASTS, _POINTS_IN_ALL = 20_000, 1000, 400_000
 _NEAREST_SHARE, _FEWEST_NEAREST = 0.015, 40
 
 
-def states_like(sky: Sky, record: Record) -> list[UnderWay]:
+def states_like(sky: Sky, record: Record, resolution: float) -> list[UnderWay]:
     """Return equally likely states after a record of the sky's first points."""
     size, month = step_seconds(record.times.calendar), int(record.times[-1:].month[0])
     seen = record.values[::-1][: _DAYS_COMPARED * DAY // size]
@@ -29,8 +29,10 @@ def states_like(sky: Sky, record: Record) -> list[UnderWay]:
     # The seed is fixed, so that every worker finds the same pasts.
     rng, state = np.random.default_rng(0), None
     states, means, recent = [], [], np.zeros(seen.shape)
+    buckets: Array = rng.random(size=n_points)
     for _ in range(n_pasts + len(seen) // n_steps):
         rain, state = sky.steady_rain(month, state, n_steps, size / 3600, rng)
+        rain, buckets = through_gauges(rain, resolution, buckets)
         recent = np.concatenate([rain[::-1, :n_gauges], recent])[: len(seen)]
         states.append(state)
         means.append(weights[0] @ recent.ravel())

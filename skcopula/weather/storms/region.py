@@ -301,7 +301,7 @@ class SpaceTimeStorms(BaseStorms):
         sky = self._sky_over([self.gauged_, self], self.calendar_.is_daily)
         return [
             UnderWay(storms, pulses[pulses[:, 3] >= n_gauges] - [0, 0, 0, n_gauges])
-            for storms, pulses in states_like(sky, record)
+            for storms, pulses in states_like(sky, record, self.resolution_)
         ]
 
     @property

@@ -50,11 +50,13 @@ class Sky(NamedTuple):
         months: Array,
         edges: Array,
         rng: np.random.Generator,
+        storms_rng: np.random.Generator | None = None,
     ) -> tuple[Array, UnderWay]:
         """Return the depths (step, point), with new storms of the months between the edges."""
         from skcopula.weather.storms.kernels import add_rain, draw_storms
 
-        storms = np.concatenate([state.storms, draw_storms(*self, months, edges, rng)])
+        new = draw_storms(*self, months, edges, storms_rng or rng)
+        storms = np.concatenate([state.storms, new])
         rain, length = np.zeros((n_steps, self.places.shape[1])), n_steps * hours
         pulses = add_rain(rain, hours, *self, storms, state.pulses, rng)
         storms = storms[storms[:, 1] > length]
@@ -81,11 +83,15 @@ class Sky(NamedTuple):
     ) -> tuple[Array, UnderWay]:
         """Return the depths in consecutive steps. A storm follows the month in which it begins."""
         years, size, now = times.calendar.years, step_seconds(times.calendar), int(times.seconds[0])
+        if size % DAY == 0:  # a day belongs to its date, at whatever time it is read
+            now -= now % DAY
         if state is None:
             months, edges = _months(years, now - _CELLS_LEAD, -_STORMS_LEAD, _CELLS_LEAD)
             state = self.rain(CLEAR, 1, _CELLS_LEAD / 3600, months, edges, rng)[1]
         hours, (months, edges) = size / 3600, _months(years, now, 0, size * len(times))
-        rain, state = self.rain(state, len(times), hours, months, edges, rng)
+        # With a stream for the storms, a seed starts with the same rain at any step and length.
+        storms_rng = np.random.default_rng(rng.integers(2**63))
+        rain, state = self.rain(state, len(times), hours, months, edges, rng, storms_rng)
         for i in np.flatnonzero(self.coef[months, 0] == 0):  # no storm enters a rainless month
             rain[int(np.ceil(edges[i] / hours - 1e-6)) : int(edges[i + 1] / hours + 1e-6)] = 0
         return rain, state
