@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 
 from skcopula.weather import GLMRainfall, site_grid
 from skcopula.weather.glm import points
+from skcopula.weather.spatial import carry
 from tests.benchmarks import study_networks as study
 from tests.helpers import reloaded
 
@@ -110,3 +111,13 @@ def test_trentino_sites_left_out(shared):
 def test_the_textbook_model_has_points_too():
     there = GLMRainfall.textbook(1).fit(GAUGES, sites=SITES).at(SITES.loc[HIDDEN])
     assert_allclose(there.sample(100, random_state=0).mean(), TRUTH.mean(), rtol=0.1)
+
+
+def test_a_point_between_unlike_gauges_gets_the_mean_that_is_carried_to_it():
+    record = GAUGES.iloc[:, :6].copy()
+    record.iloc[:, ::2] = record.iloc[:, ::2].shift(1)  # these follow the others by a day
+    model = GLMRainfall(harmonics=1).fit(record, sites=SITES)
+    there = model.at(SITES.loc[[*HIDDEN, *record]])
+    carried = np.exp(carry(np.log(record.mean()), model.sites_, there.sites_))
+    ratios = there.sample(1000, random_state=0).mean() / carried
+    assert_allclose(ratios[HIDDEN], ratios.drop(HIDDEN).mean(), atol=0.04)

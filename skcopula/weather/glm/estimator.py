@@ -27,7 +27,7 @@ from skcopula.weather.glm.latent import Margin, latent_correlations
 from skcopula.weather.glm.matching import match_fields
 from skcopula.weather.glm.network import N_SEASONS, Network
 from skcopula.weather.glm.pairs import Pairs
-from skcopula.weather.glm.points import Points
+from skcopula.weather.glm.points import TRIAL_DAYS, Points
 from skcopula.weather.glm.site import PARTS, Site, SiteDays, require_enough, site_climate
 from skcopula.weather.glm.terms import Settings
 from skcopula.weather.sites import Sites
@@ -299,6 +299,10 @@ class GLMRainfall(AmountFactorsMixin, BaseGenerator):
         assert points is not None
         for name in ("monthly_factors_", "yearly_sd_", "tail_stretch_", "least_excess_"):
             setattr(other, name, points.blend(getattr(self, name)))
+        times = self.calendar_.at(self.calendar_.first_step() + np.arange(TRIAL_DAYS))
+        span = TimeSpan(times, self.year_start_, np.zeros((len(times), len(self.covariate_names_))))
+        levels = points.level_factors(span, self.heavy_excess_, self.tail_stretch_)
+        other.monthly_factors_ *= levels[:, None]
         other.heavy_excess_ = points.blend(self.heavy_excess_) * points.scale[:, None]
         return other
 

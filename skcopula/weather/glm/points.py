@@ -23,6 +23,8 @@ from skcopula.weather.spatial import DistanceCorrelation, carry
 
 _BLENDED = 6  # gauges
 _KM_PER_METRE = 0.02  # of height, in choosing them
+_TRIAL_POINTS = 64  # that are simulated to set the level; the others are interpolated
+TRIAL_DAYS, _TRIAL_RUNS = 7305, 6
 _BATCH = 256  # points whose tables are in memory at once
 
 
@@ -39,6 +41,7 @@ class Points:
         logit, log_rain = carry(
             np.column_stack([special.logit(wet), np.log(rain)]), gauges, sites
         ).T
+        self.margins_of_gauges, self.log_rise = margins, log_rain - self.blend(np.log(rain))
         self.shift = logit - self.blend(special.logit(wet))
         self.scale = np.exp(log_rain - self.blend(np.log(rain / wet))) / special.expit(logit)
 
@@ -73,6 +76,27 @@ class Points:
             rain[rows] = found[n:]
             pasts.append(last)
         return rain, pasts
+
+    def level_factors(self, span: TimeSpan, heavy: Array, stretch: Array) -> Array:
+        """Return the factors that give the points' rain the mean that was carried to them.
+
+        Rain is not linear in the coefficients, so a blend of unlike gauges rains too little. Some
+        of the points are simulated beside the gauges' own places, whose chance they mostly share.
+        `heavy` and `stretch` are the columns that set the gauges' tails.
+        """
+        rng, n = np.random.default_rng(0), len(self.gauges)
+        ungauged = np.flatnonzero(self.weights.max(axis=1) < 1 - 1e-9)
+        if not len(ungauged):
+            return np.ones(len(self))
+        places = self.gauges._joined(self.sites[rng.permutation(ungauged)[:_TRIAL_POINTS]])
+        trial = Points(self.network, self.margins_of_gauges, self.latent, self.gauges, places)
+        heavy, stretch = trial.blend(heavy) * trial.scale[:, None], trial.blend(stretch)
+        totals, past = np.zeros(len(trial)), None
+        for _ in range(_TRIAL_RUNS):
+            rain, past = trial.simulate(span, past, rng)
+            totals += (rain + stretch * np.maximum(rain - heavy, 0)) @ span.times.covered
+        lacking = trial.blend(np.log(totals[:n])) + trial.log_rise - np.log(totals)
+        return np.exp(_blending_weights(places, self.sites) @ lacking)
 
     def past_of(self, span: TimeSpan, gauged: Array, own: Array) -> list[Array]:
         """Return the pasts that some days leave, given the rain of the gauges and of the points."""

@@ -112,11 +112,14 @@ class Regression:
         self, terms: list[RainTerm], fit: dict[str, Any], names: tuple[str, ...], limit: float
     ) -> dict[str, Any]:
         """Stiffen the ridges of some terms until their coefficients add up to at most a limit."""
-        while self.penalty and sum(fit["coef"].get(name, 0.0) for name in names) > limit:
-            ridges = {
-                key: 1.5 * x if key.startswith(names) else x for key, x in fit["terms"].items()
-            }
+        growth, total = 4.0, sum(fit["coef"].get(name, 0.0) for name in names)
+        while self.penalty and total > limit:
+            ridges = {k: growth * x if k.startswith(names) else x for k, x in fit["terms"].items()}
             fit = self.refit(terms, fit | {"terms": ridges})
+            before, total = total, sum(fit["coef"].get(name, 0.0) for name in names)
+            # The inverse of the sum grows about in line with the ridges. Aim just inside the limit.
+            rise = max(1 / total - 1 / before, 1e-9) / (1 - 1 / growth)
+            growth = float(np.clip(1 + (1.02 / limit - 1 / total) / rise, 1.1, 30))
         return fit
 
     def designs(self, terms: list[RainTerm]) -> tuple[list[str], list[Design]]:
