@@ -82,7 +82,7 @@ def main():
     compare(report, "Elmdon", BartlettLewis(), read_dated(FOLDER / file).iloc[:, 0], peer)
 
     file, sites = "campania_prcp.csv", pd.read_csv(FOLDER / "campania_stations.csv", index_col=0)
-    statistics = ["mean", "var_1", "var_2", "autocorr_1_1", "fih_1", "M3_1", "crosscorr_1"]
+    statistics = ["var_1", "var_2", "autocorr_1_1", "fih_1", "M3_1", "crosscorr_1"]
     peer = "STNSRP", file, "d", statistics
     compare(report, "Campania", SpaceTimeStorms(), read_dated(FOLDER / file), peer, sites=sites)
 

@@ -29,7 +29,7 @@ def states_like(sky: Sky, record: Record, resolution: float) -> list[UnderWay]:
     # The seed is fixed, so that every worker finds the same pasts.
     rng, state = np.random.default_rng(0), None
     states, means, recent = [], [], np.zeros(seen.shape)
-    buckets: Array = rng.random(size=n_points)
+    buckets = np.asarray(rng.random(n_points))
     for _ in range(n_pasts + len(seen) // n_steps):
         rain, state = sky.steady_rain(month, state, n_steps, size / 3600, rng)
         rain, buckets = through_gauges(rain, resolution, buckets)
