@@ -1,4 +1,4 @@
-"""Speed of the storm models against NEOPRENE 1.1, which needs pandas below 2.2.
+"""The storm models against NEOPRENE 1.1, which runs with NumPy 1.23, pandas 1.5 and SciPy 1.11.
 
 Name the Python of an environment that has it: ``python -m tests.benchmarks.bench_storms PYTHON``.
 Its swarm is small, 100 particles for 10 rounds, which favours its time.
@@ -35,6 +35,7 @@ start = time.process_time()
 statistics = part("Statistics").Statistics(fitting, time_series=rain, **options)
 fit = part("Calibration").Calibration(fitting)(statistics, *extra[:1])
 middle = time.process_time()
+print(f"{package} fitted in {middle - start:.1f} s", file=sys.stderr, flush=True)
 part("Simulation").Simulation(sampling)(fit, *extra)
 print("\\n", middle - start, time.process_time() - middle)
 """

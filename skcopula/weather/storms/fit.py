@@ -1,13 +1,12 @@
 """The process whose moments, as a gauge would record them, come closest to a month's."""
 
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache
 
 import numpy as np
 from scipy.optimize import OptimizeResult, least_squares
 
 from skcopula._interface.types import Array
-from skcopula._numerics.differences import jacobian
 from skcopula.weather.storms.moments import StormProcess
 from skcopula.weather.storms.simulation import Sky, through_gauges
 from skcopula.weather.storms.targets import Targets, shape_of_series
@@ -21,7 +20,7 @@ _UPPER = np.log([0.5, 50.0, 24.0, 20.0, 0.9, 3.0, 2.0])
 _USUAL = np.log([0.015, 3.0, 0.3, 0.4, 0.04, 1.0, 0.6])
 _PULL = np.array([0.0, 0.5, 0.5, 0.5, 0.5, 1.0, 1.0])
 _STARTS = np.log([[1.0, 1, 1, 1, 1, 1, 1], [1.0, 1, 4, 0.25, 2, 1, 1]])
-_GAUGE_ROUNDS = 3
+_STEP, _GAUGE_ROUNDS = 1e-6, 3
 _PILOT_STORMS, _PILOT_STEPS = 2000, (1000, 2**16)
 
 
@@ -92,8 +91,17 @@ def fit_month(targets: Targets, resolution: float) -> tuple[StormProcess, bool]:
             pull = _PULL * strength * (points - _USUAL)
             return np.concatenate([misfit.reshape(*points.shape[:-1], -1), pull], axis=-1)
 
-        slopes = partial(jacobian, residuals, step=1e-6)
-        return least_squares(residuals, start, slopes, (_LOWER, _UPPER), ftol=1e-4)
+        # A batch costs no more than a point, and slopes are wanted where the search has just been.
+        @lru_cache(maxsize=1)
+        def around(point: tuple[float, ...]) -> Array:
+            return residuals(point + _STEP * np.eye(len(point) + 1, len(point)))
+
+        def slopes(point: Array) -> Array:
+            values = around(tuple(point))
+            return (values[:-1] - values[-1]).T / _STEP
+
+        bounds = _LOWER, _UPPER
+        return least_squares(lambda x: around(tuple(x))[-1], start, slopes, bounds, ftol=1e-4)
 
     # Start with about as many storms as the dry probability implies.
     dry = np.clip(np.nan_to_num(targets.shape[2, 0], nan=0.5), 0.01, 1 - 1e-5)
