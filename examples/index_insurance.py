@@ -3,13 +3,14 @@
 
 A three-phase contract for the wettest part of the year. Its triggers are set so that it pays in
 one season of five, and its price comes with its uncertainty and with checks of the rain model.
+The price is then back-tested, and given again under a forecast of a dry season.
 """
 
 import matplotlib.pyplot as plt
 import pandas as pd
 from _common import exit_on_bad_data, load_record, make_parser, save
 
-from skcopula.insurance import IndexContract, Phase, price, solve_triggers
+from skcopula.insurance import IndexContract, Phase, backtest, price, solve_triggers
 from skcopula.plotting import plot_checks, plot_payout_distribution, plot_payout_function
 from skcopula.weather import check_simulation
 
@@ -54,6 +55,14 @@ def main() -> None:
     print(pd.DataFrame(contract.phases, index=[1, 2, 3]).round(1), end="\n\n")
     print(contract.seasons(rain).tail().to_string(float_format="{:.1f}".format), end="\n\n")
     print(quote.summary(), checks.summary(), sep="\n\n")
+
+    if quote.recorded_payouts.count() >= 20:
+        held_out = backtest(contract, rain, n_refits=10, random_state=0)
+        print("", held_out.summary(), sep="\n")
+    dry = price(
+        contract, rain, quote.generator.estimator_, 2000, 0, n_refits=0, terciles=(60, 30, 10)
+    )
+    print(f"\nGiven {dry.scenario}, the expected payout is {dry.expected_payout:.1f}.")
 
     figure, axes = plt.subplots(2, 2, figsize=(12, 8), layout="constrained")
     for k, phase in enumerate(contract.phases, 1):

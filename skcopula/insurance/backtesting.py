@@ -26,6 +26,7 @@ from skcopula.weather.covariates import are_names, split_columns
 from skcopula.weather.protocols import place_contracts, read_generator
 
 _FEWEST_SEASONS = 5  # that a price is made from
+_BLOCK_YEARS = 5
 _RESAMPLED_RECORDS = 200
 
 
@@ -35,7 +36,7 @@ def backtest(
     generators: Any = None,
     *,
     scheme: str = "blocks",
-    block_years: int = 5,
+    block_years: int | None = None,
     n_folds: int = 2,
     min_years: int | None = None,
     payout_probability: float | None = None,
@@ -64,7 +65,8 @@ def backtest(
     scheme : {"blocks", "rolling"}, default="blocks"
         ``"blocks"`` deals blocks of seasons to the folds in turn, and prices each fold from the
         others. ``"rolling"`` prices each block from the years before it.
-    block_years : int, default=5
+    block_years : int, optional
+        By default 5, or fewer in a short record.
     n_folds : int, default=2
         For ``"blocks"``.
     min_years : int, optional
@@ -101,7 +103,6 @@ def backtest(
     ['GLMRainfall', 'burn analysis']
     """
     check_choice("scheme", scheme, ("blocks", "rolling"))
-    check_count("block_years", block_years)
     check_count("n_folds", n_folds, minimum=2)
     check_level("level", level)
     if payout_probability is not None:
@@ -256,7 +257,7 @@ def _folds(
     record: Data,
     years: Array,
     scheme: str,
-    block_years: int,
+    block_years: int | None,
     n_folds: int,
     min_years: int | None,
 ) -> Iterator[_Fold]:
@@ -265,7 +266,9 @@ def _folds(
     if scheme == "rolling":
         n_first = len(years) // 2 if min_years is None else check_count("min_years", min_years)
     later = years[n_first:]
-    numbers = (later - later[:1]) // block_years
+    if block_years is None:
+        block_years = int(np.clip(len(years) // (3 * n_folds), 1, _BLOCK_YEARS))
+    numbers = (later - later[:1]) // check_count("block_years", block_years)
     blocks = [later[numbers == number] for number in np.unique(numbers)]
     if len(blocks) < (1 if scheme == "rolling" else n_folds):
         raise ValueError(

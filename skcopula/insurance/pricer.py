@@ -47,6 +47,7 @@ from skcopula.weather.scenario.estimator import Scenario
 _SEASONS_FOR_CHECKS = 2000
 _SEASONS_FOR_REFITS = 16_000
 _RECORDS_FOR_EACH_REFIT = 3, 16
+_REFITS, _FEW_COLUMNS = 100, 4
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Options:
     """The arguments of `price` that do not depend on the generator."""
 
     n_years: int
-    n_refits: int
+    n_refits: int | None
     trend: str | None = "auto"
     loading: float = 0.1
     risk_level: float = 0.99
@@ -65,10 +66,18 @@ class Options:
     policies: Mapping[Any, float] | None = None
     n_jobs: int | None = None
     verbose: bool = False
+    n_generators: int = 1  # that share the refits
+
+    def refits(self, n_columns: int) -> int:
+        """Return the number of refits for one generator."""
+        total = self.n_refits
+        if total is None:
+            total = _REFITS if n_columns <= _FEW_COLUMNS else _REFITS // 2
+        return total and max(-(-total // self.n_generators), 2)
 
     def __post_init__(self) -> None:
         check_count("n_years", self.n_years, minimum=2)
-        if check_count("n_refits", self.n_refits, minimum=0) == 1:
+        if self.n_refits is not None and check_count("n_refits", self.n_refits, minimum=0) == 1:
             raise ValueError("n_refits must be 0, or at least 2 for the refits to be compared.")
         check_choice("trend", self.trend, ("auto", None))
         check_loading(self.loading, self.risk_level)
@@ -219,8 +228,9 @@ def _fit(generator: Any, record: Data, covariates: Data, options: Options, seed:
         wrapped = getattr(generator, "generator_", generator.generator)
         fitted = _fit(wrapped, record, covariates, options, seed)
         return generator if fitted is wrapped else generator._around(fitted)
+    n_refits = options.refits(1 if record.ndim == 1 else record.shape[1])
     if read_generator(generator)._is_fitted:
-        if isinstance(generator, BaseEnsemble | FrozenEstimator) or not options.n_refits:
+        if isinstance(generator, BaseEnsemble | FrozenEstimator) or not n_refits:
             return generator
         if not _same_dates(generator, record):
             warnings.warn(
@@ -231,9 +241,9 @@ def _fit(generator: Any, record: Data, covariates: Data, options: Options, seed:
             )
             return generator
     generator = clone(generator)
-    if options.n_refits and not isinstance(generator, BaseEnsemble):
+    if n_refits and not isinstance(generator, BaseEnsemble):
         generator = BootstrapEnsemble(
-            generator, options.n_refits, n_jobs=options.n_jobs, verbose=options.verbose
+            generator, n_refits, n_jobs=options.n_jobs, verbose=options.verbose
         )
     if generator.get_params().get("random_state", 0) is None:
         generator.set_params(random_state=seed % 2**32)

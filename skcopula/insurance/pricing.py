@@ -23,7 +23,7 @@ def price(
     trend: str | None = "auto",
     history: Data = None,
     terciles: Any = None,
-    n_refits: int = 100,
+    n_refits: int | None = None,
     loading: float = 0.1,
     risk_level: float = 0.99,
     covariates: Data = None,
@@ -64,9 +64,9 @@ def price(
         A seasonal forecast to follow: the chances that the season's rain is below, near and above
         the record's normal, such as ``(0.6, 0.3, 0.1)``. A dict gives chances by column.
         `Terciles` also takes a period.
-    n_refits : int, default=100
+    n_refits : int, optional
         Fits to resampled years, which carry the parameters' uncertainty into the price; 0 leaves
-        it out. A `BootstrapEnsemble` brings its own number.
+        it out. By default 100, or 50 for more than four columns. An ensemble brings its own number.
     loading, risk_level : float, default=0.1 and 0.99
         The premium is the expected payout, plus `loading` times the amount by which the expected
         shortfall at `risk_level` exceeds it.
@@ -131,8 +131,8 @@ def fit_pricers(
         return [Pricer.fit(contract, record, generator, options, random_state)]
     if not generator:
         raise ValueError("The list of generators is empty. Leave it out for the default one.")
-    share = options.n_refits and max(-(-options.n_refits // len(generator)), 2)
-    seeds, options = spawn_seeds(random_state, len(generator)), replace(options, n_refits=share)
+    seeds = spawn_seeds(random_state, len(generator))
+    options = replace(options, n_generators=len(generator))
     return [
         Pricer.fit(contract, record, each, options, seed)
         for each, seed in zip(generator, seeds, strict=True)

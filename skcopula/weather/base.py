@@ -1,7 +1,9 @@
 """What all weather generators share: fitting, scoring, and going beyond the gauges."""
 
 import copy
-from typing import Self
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -223,6 +225,10 @@ class BaseGenerator(Sampler, ForecastMixin, EventsMixin, BaseEstimator):
         other._refit(record)
         return other
 
+    def _refitter(self, record: Record) -> Callable[[Array], Self]:
+        """Return a function from weights on the fitted record's years to a refitted copy."""
+        return partial(_refit_to_years, self, record)
+
     def _has_likelihood(self) -> bool:
         return hasattr(self, "_log_density")
 
@@ -272,3 +278,7 @@ class BaseGenerator(Sampler, ForecastMixin, EventsMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+
+def _refit_to_years(generator: BaseGenerator, record: Record, year_weights: Array) -> Any:
+    return generator._reweighted(record.reweighted(year_weights))

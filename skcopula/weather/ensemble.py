@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, partial, reduce
+from functools import cache, cached_property, reduce
 from typing import Any, Self
 
 import numpy as np
@@ -240,8 +240,7 @@ class BootstrapEnsemble(BaseEnsemble):
     ) -> list[BaseGenerator]:
         year_weights = _year_weights(record, count, rng)
         generator._fit(record)
-        refit = partial(_refit, generator, record)
-        return list(run_tasks(refit, year_weights, self.n_jobs, self.verbose))
+        return list(run_tasks(generator._refitter(record), year_weights, self.n_jobs, self.verbose))
 
 
 @dataclass(frozen=True)
@@ -267,8 +266,3 @@ def _year_weights(record: Record, n_draws: int, rng: np.random.Generator) -> Arr
     # With this shape, rather than the usual 1, the variance of a mean is unbiased in few years.
     weights = rng.standard_gamma(1 - 2 / n_years, (n_draws, len(sizes)))
     return weights * sizes.sum() / (weights @ sizes)[:, None]
-
-
-def _refit(generator: BaseGenerator, record: Record, year_weights: Array) -> BaseGenerator:
-    weights = record.weights * np.repeat(year_weights, record.years[1])
-    return generator._reweighted(replace(record, weights=weights))

@@ -78,6 +78,12 @@ class Record(TimeSpan):
         part = super().__getitem__(rows)
         return replace(part, values=self.values[rows], weights=self.weights[rows])
 
+    def reweighted(self, year_weights: Array) -> "Record":
+        """Return the record with its weights multiplied by one for each of its `years`."""
+        other = replace(self, weights=self.weights * np.repeat(year_weights, self.years[1]))
+        vars(other).update(day=self.day, years=self.years, year=self.year, month=self.month)
+        return other
+
     def columns(self, mask: Array) -> "Record":
         """Return the record of some of the columns."""
         return replace(self, values=self.values[:, mask], names=list(compress(self.names, mask)))

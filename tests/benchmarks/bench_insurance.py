@@ -1,12 +1,33 @@
-"""The time of payouts, quotes and checks, and the memory of a million years."""
+"""The time of payouts, quotes and checks, and the memory of a million years.
 
+With the argument "default" it times only default quotes, which any release can run.
+"""
+
+import sys
 import time
 import tracemalloc
 
 from skcopula.datasets import load_fort_collins
 from skcopula.insurance import IndexContract, Phase, price, solve_triggers
 from skcopula.weather import GLMRainfall, check_simulation
-from tests.benchmarks.timing import Report, cpu_time
+from tests.benchmarks.timing import SHARED, Report, cpu_time
+from tests.helpers import read_dated
+
+
+def default_quotes():
+    france = read_dated(SHARED / "data" / "networks" / "north_of_france.csv")
+    summer = IndexContract([Phase(9, 120, 60, 100)], ("06-01", "06-01"), sowing_threshold=0)
+    price(summer, france.iloc[-4000:, :2], n_years=100, n_refits=2)  # compiles the kernels
+    records = {
+        "One site, 40 years": load_fort_collins()["prcp"]["1960":],
+        "One site, 60 years": france.iloc[:, 0],
+        "Twelve sites, 60 years": france,
+    }
+    print("| Default quote | CPU time |\n|---|---|")
+    for name, record in records.items():
+        start = time.process_time()
+        price(summer, record, random_state=0).summary()
+        print(f"| {name} | {time.process_time() - start:.3g} s |", flush=True)
 
 
 def main():
@@ -40,4 +61,6 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    default_quotes()
+    if sys.argv[1:] != ["default"]:
+        main()

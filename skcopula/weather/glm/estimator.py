@@ -1,7 +1,7 @@
 """Daily rain from generalised linear models."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, Self
 
@@ -28,6 +28,7 @@ from skcopula.weather.glm.matching import match_fields
 from skcopula.weather.glm.network import N_SEASONS, Network
 from skcopula.weather.glm.pairs import Pairs
 from skcopula.weather.glm.points import TRIAL_DAYS, Points
+from skcopula.weather.glm.refits import Refitter
 from skcopula.weather.glm.site import PARTS, Site, SiteDays, require_enough, site_climate
 from skcopula.weather.glm.terms import Settings
 from skcopula.weather.sites import Sites
@@ -36,6 +37,7 @@ from skcopula.weather.span import Record, TimeSpan
 # A network simulates a share of the pilot's years: this many times the squared variation of its
 # annual rain. That gives each site's mean to about 0.6%.
 _PILOT_SHARE = 3.0
+_REFIT_RUNS = 3  # of the record's days
 
 
 class GLMRainfall(AmountFactorsMixin, BaseGenerator):
@@ -227,10 +229,12 @@ class GLMRainfall(AmountFactorsMixin, BaseGenerator):
         if self.calibrate:
             self._calibrate(pilot, excess)
 
-    def _refit(self, record: Record) -> None:
+    def _refitter(self, record: Record) -> Callable[[Array], Self]:
+        return Refitter(self, record)
+
+    def _refit(self, record: Record, sites: list[Site] | None = None) -> None:
         """Keep the terms, fields, tails and monthly factors, and estimate the rest again."""
-        tasks = zip(self._sites, self._site_days(record), strict=True)
-        self._keep([site.refit(days) for site, days in tasks])
+        self._keep(sites or list(map(Site.refit, self._sites, self._site_days(record))))
         if self.calibrate:
             self._calibrate(Pilot(record, refit=True), self._excess(record))
 
@@ -267,14 +271,20 @@ class GLMRainfall(AmountFactorsMixin, BaseGenerator):
             wet = np.where(excess > 0, excess, np.nan).T
             ends = np.nanquantile(wet, [0, 0.95], 1, keepdims=True)
             self.least_excess_, self.heavy_excess_ = ends
-        n_sites = len(self.site_fits_)
-        share = 1 if n_sites == 1 else np.clip(_PILOT_SHARE * totals.variation() ** 2, 0.125, 0.5)
-        rains = self._network.mirrored_runs(pilot.record, pilot.n_runs("amounts", share), pilot.rng)
-        runs = totals.of_runs(rains, self.least_excess_, self.heavy_excess_)
+        runs = totals.of_runs(
+            self._pilot_runs(pilot, totals), self.least_excess_, self.heavy_excess_
+        )
         if not pilot.refit:
             totals.check_wet_days(runs.wet_days, pilot.record.names)
             self.tail_stretch_ = totals.tail_stretch(excess, runs, self.heavy_excess_)
         self._size_factors(pilot, totals, runs.rain + self.tail_stretch_ * runs.heavy, n_errors=2.0)
+
+    def _pilot_runs(self, pilot: Pilot, totals: Totals) -> Iterator[Array]:
+        network, record, alone = self._network, pilot.record, len(self.site_fits_) == 1
+        if pilot.refit:  # it sizes only a variance, which opposite scores would not steady
+            return (network.simulate(record, None, pilot.rng)[0] for _ in range(_REFIT_RUNS))
+        share = 1 if alone else np.clip(_PILOT_SHARE * totals.variation() ** 2, 0.125, 0.5)
+        return network.mirrored_runs(record, pilot.n_runs("amounts", share), pilot.rng)
 
     @cached_property
     def _sites(self) -> list[Site]:
