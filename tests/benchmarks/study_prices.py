@@ -142,7 +142,7 @@ def book():
         )
 
 
-def begun(n_beginnings=500):
+def begun(n_beginnings=200):
     """Average the values of simulated beginnings."""
     rain = stations()["fort_collins"]["prcp"]["1960":]
     model, options = GLMRainfall().fit(rain), {"n_refits": 0, "trend": None}

@@ -56,7 +56,9 @@ def test_a_fold_sees_nothing_of_its_seasons_across_new_year():
 
 def test_triggers_are_set_inside_each_fold():
     record = normal_record()
-    found = backtest(MAY, record, NormalYears(), payout_probability=0.3, n_folds=4, **QUICK)
+    found = backtest(
+        MAY, record, NormalYears(), payout_probability=0.3, n_folds=4, block_years=5, **QUICK
+    )
     sums = MAY.seasons(record)["sum_1"]
     for k, contract in enumerate(found.contracts):
         seen = sums[(sums.index - 1961) // 5 % 4 != k]

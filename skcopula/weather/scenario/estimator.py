@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import fields
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import compress
 from typing import Any, Self, cast
 
@@ -165,6 +165,12 @@ class Scenario(BaseGenerator):
 
     def _reweighted(self, record: Record) -> Self:
         return self._around(self._inner._reweighted(record), self._changed().rain)
+
+    def _refitter(self, record: Record) -> Callable[[Array], Self]:
+        return partial(self._refit_to_years, self._inner._refitter(record))
+
+    def _refit_to_years(self, refit: Callable[[Array], Any], year_weights: Array) -> Self:
+        return self._around(refit(year_weights), self._changed().rain)
 
     @property
     def _unchanged(self) -> BaseGenerator:
