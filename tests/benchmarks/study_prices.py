@@ -5,6 +5,7 @@ Run with any of: held_out, rolling, perth, steady, book, begun.
 
 import sys
 from functools import partial
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -142,11 +143,13 @@ def book():
         )
 
 
-def begun(n_beginnings=200):
+@patch("skcopula.insurance.pricer._SEASONS_FOR_CHECKS", 20)  # many small quotes tell most
+def begun(n_beginnings=3000):
     """Average the values of simulated beginnings."""
     rain = stations()["fort_collins"]["prcp"]["1960":]
     model, options = GLMRainfall().fit(rain), {"n_refits": 0, "trend": None}
     weather = model.sample(n_beginnings + 1, start="2001", random_state=1)
+    days = np.flatnonzero((weather.index.month == 5) & (weather.index.day == 15))[1:]
     contracts = {
         "drought": cover(Total("prcp"), -1, ("04-01", "06-30"), rain),
         "phases": IndexContract(
@@ -155,12 +158,15 @@ def begun(n_beginnings=200):
     }
     for name, terms in contracts.items():
         before = price(terms, rain, model, 200_000, 0, **options).expected_payout
-        histories = (weather[f"{y - 1}" : f"{y}-05-15"] for y in 2002 + np.arange(n_beginnings))
+        histories = (weather.iloc[day - 400 : day + 1] for day in days)
         values = pd.Series(
-            price(terms, rain, model, 2000, seed, history=history, **options).expected_payout
+            price(terms, rain, model, 20, seed, history=history, **options).expected_payout
             for seed, history in enumerate(histories)
         )
-        print(f"{name}: {before:.2f} before; {values.mean():.2f} ± {values.sem():.2f} on 15 May")
+        print(
+            f"{name}: {before:.2f} before; {values.mean():.2f} ± {values.sem():.2f} on 15 May",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":
