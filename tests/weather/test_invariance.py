@@ -10,7 +10,14 @@ from sklearn.base import clone
 from sklearn.model_selection import cross_validate
 
 from skcopula import weather
-from skcopula.weather import BootstrapEnsemble, GLMRainfall, check_simulation
+from skcopula.weather import (
+    BootstrapEnsemble,
+    GLMRainfall,
+    PosteriorEnsemble,
+    Scenario,
+    SpaceTimeStorms,
+    check_simulation,
+)
 from skcopula.weather.base import BaseGenerator
 from tests.weather.helpers import FORT_COLLINS, GENERATORS, record_for
 
@@ -20,6 +27,8 @@ CASES = SINGLE | {
     f"ensemble of {name}": BootstrapEnsemble(each, 2, random_state=0)
     for name, each in SINGLE.items()
 }
+CASES["PosteriorEnsemble"] = PosteriorEnsemble(GLMRainfall.textbook(1), 2, random_state=0)
+CASES["Scenario"] = Scenario(GLMRainfall.textbook(1), rain_factor=0.9, extreme_factor=1.1)
 every_case = pytest.mark.parametrize("generator", CASES.values(), ids=CASES)
 
 
@@ -38,7 +47,19 @@ def draws(model):
 def test_every_generator_is_covered():
     classes = (getattr(weather, name) for name in weather.__all__)
     public = {c.__name__ for c in classes if isinstance(c, type) and issubclass(c, BaseGenerator)}
-    assert public == set(GENERATORS)
+    assert public == {*GENERATORS, "PosteriorEnsemble", "Scenario", "SpaceTimeStorms"}
+
+
+def test_storms_in_space_are_the_same_in_any_unit_and_row_order():
+    rain = FORT_COLLINS["prcp"]["1994":]
+    record = pd.DataFrame(
+        {"a": rain, "b": 0.7 * rain + 0.3 * rain.shift(fill_value=0) * (rain > 0)}
+    )
+    sites = pd.DataFrame({"lon": [-105.0, -105.2], "lat": [40.5, 40.6]}, ["a", "b"])
+    one, other = (
+        draws(SpaceTimeStorms().fit(X, sites=sites)) for X in (record, record[::-1] / 25.4)
+    )
+    assert np.isclose(25.4 * other, one, rtol=1e-2).mean() > 0.999
 
 
 @every_case

@@ -101,7 +101,7 @@ def test_perturbation_exceeds_the_record_and_keeps_its_rules(record):
     assert (plain.max() <= record.max()).all() and (noisy.max() > record.max()).all()
     assert (noisy["prcp"] >= 0).all() and (noisy["tmin"] <= noisy["tmax"]).all()
     assert_allclose(noisy.mean(), plain.mean(), rtol=0.04, atol=0.05)
-    assert_allclose((noisy["prcp"] == 0).mean(), (plain["prcp"] == 0).mean(), atol=0.005)
+    assert_allclose((noisy["prcp"] == 0).mean(), (record["prcp"] == 0).mean(), atol=0.005)
 
 
 def test_the_score_is_the_crps_and_prefers_enough_neighbours(record):

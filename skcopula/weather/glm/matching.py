@@ -34,13 +34,13 @@ class _Statistics(NamedTuple):
         """Measure rain of shape (gauges, days); `links` weigh the gauges around each."""
         moments, holes = [], []
         near = (links / np.maximum(links.max(), 1e-300)).astype(rain.dtype)
-        typical = np.nanmean(rain, axis=1, keepdims=True)
+        rain = rain / np.nanmean(rain, axis=1, keepdims=True).clip(1e-30)  # free of each one's unit
         for season in range(N_SEASONS):
             days = np.flatnonzero(DAY_SEASONS[day] == season)
             own, counts = rain.take(days, axis=1), weights[days]
             moments.append([pair_moments(x.T, counts) for x in (np.sign(own), own)])
             around = (near @ np.fmax(own, 0)) / np.maximum(near @ (own >= 0), 1e-30)
-            heavy = (around / typical) ** 3 * counts
+            heavy = around**3 * counts
             holes.append([np.sum(heavy * chosen) for chosen in (own == 0, own >= 0)])
         sums, shares = (np.array([*x, np.sum(x, axis=0)], float) for x in (moments, holes))
         with np.errstate(invalid="ignore"):

@@ -108,7 +108,8 @@ def fit_month(targets: Targets, resolution: float) -> tuple[StormProcess, bool]:
     start = np.r_[np.log(-np.log(dry) / (targets.hours[0] + 5)), _USUAL[1:]]
     starts = np.clip(start + _STARTS, _LOWER + 0.1, _UPPER - 0.1)
     best = min((search(point, 0.0) for point in starts), key=lambda fit: fit.cost)
+    # Rounded again, so that the last digits, which differ between machines, change no draw.
     for _ in range(_GAUGE_ROUNDS if resolution else 0):
-        effect = gauge_effect(_process(best.x), targets.hours, tip)
+        effect = gauge_effect(_process(best.x.round(3)), targets.hours, tip).round(8)
         best = search(best.x, effect)
     return _process(best.x, targets.rate), bool(best.success)
