@@ -13,6 +13,7 @@ from skcopula.smoothing.basis_check import check_basis
 from skcopula.smoothing.significance import Evidence, Scatter, gather_evidence
 
 _FLAGGED = 0.01  # the p-value below which a basis is reported as too small
+_MOST_OF_A_BASIS = 0.6
 
 
 class Verdict(NamedTuple):
@@ -81,7 +82,9 @@ def summary_parts(model: Any) -> list[Any]:
         ("Curves by level", _level_table(model)),
         ("Coefficients (link scale)", _coefficient_table(model)),
     ]
-    small = terms[terms["k_p_value"] < _FLAGGED]
+    # Rows with memory have like residuals whatever the basis.
+    is_strained = (model.inflation_ == 1) | (terms["edf"] > _MOST_OF_A_BASIS * terms["max_edf"])
+    small = terms[(terms["k_p_value"] < _FLAGGED) & is_strained]
     remarks = [
         f"The basis of {term} in {name} may be too small: neighbouring rows have like residuals. "
         "Double its size, and keep that if its edf grows much. If not, a covariate is missing or "

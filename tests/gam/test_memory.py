@@ -41,6 +41,14 @@ def test_a_line_is_not_fitted_as_a_wiggle_and_its_band_covers():
     assert coverage > 0.88 and edf < 2
 
 
+def test_memory_is_not_taken_for_a_small_basis_but_a_small_basis_still_shows():
+    X, noise = rows()
+    model, remark = DistributionalGAM(terms=[Smooth("time", k=5)]), "may be too small"
+    assert remark not in str(model.fit(X, noise["a"]).summary())
+    wiggle = 6 * np.sin(9 * X["time"]) + np.sin(40 * X["time"])
+    assert remark in str(model.fit(X, rows(phi=0)[1]["a"] + wiggle).summary())
+
+
 def test_a_jumpy_covariate_is_not_smoothed_away():
     X, noise = rows()
     truth = np.sin(6 * X["jumpy"]) / 4
