@@ -86,7 +86,7 @@ def test_a_month_keeps_its_mean_whatever_it_borrows(hourly):
 def test_totals_below_the_resolution_are_dry(hourly):
     tips = np.floor(hourly.cumsum() / 0.5).diff().fillna(0) * 0.5
     model = BartlettLewis().fit(tips)
-    simulated = model.sample(100, random_state=0)
+    simulated = model.sample(400, random_state=0)
     assert model.resolution_ == 0.5 and not (simulated % 0.5).any()
     assert (hourly > 0).mean() > 1.2 * (tips > 0).mean()
     for found in (measured_moments(simulated), model.moments()):
