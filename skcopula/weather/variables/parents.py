@@ -112,7 +112,7 @@ def _sequence(correlation: Array, n_days: Array, layout: Layout) -> Array:
     sites, site = np.unique(layout.site, return_inverse=True)
     likeness = np.zeros((len(sites), len(sites)))
     np.maximum.at(likeness, (site[:, None], site), np.abs(correlation))
-    order = [int(likeness.sum(axis=1).argmax())]
+    order = [int(likeness.sum(axis=1).round(8).argmax())]  # two sites always tie
     while len(order) < len(sites):
         closeness = likeness[order].max(axis=0)
         closeness[order] = np.inf
