@@ -1,6 +1,7 @@
 """Every public estimator, set up on a small record, for the tests that apply to them all."""
 
 import numpy as np
+import pandas as pd
 
 from skcopula import (
     ARMAFilter,
@@ -26,15 +27,23 @@ from skcopula.insurance import IndexContract, Phase
 from skcopula.weather import (
     BartlettLewis,
     BootstrapEnsemble,
+    Disaggregator,
     GLMRainfall,
     HMMRainfall,
     KNNWeather,
     PosteriorEnsemble,
+    SpaceTimeStorms,
     WeatherGenerator,
 )
 
 # Whole numbers, so that integer and float32 copies hold exactly the same values.
 RECORD = (load_fort_collins().loc["1990":, ["prcp", "tmax", "tmin"]] * [4, 1, 1]).round()
+RECORD["nearby"] = RECORD["prcp"].where(RECORD.index.day % 4 > 0, 0)
+SITES = pd.DataFrame({"lon": [-105.1, -104.9], "lat": 40.6}, ["prcp", "nearby"])
+# The same amounts, read as 152 days of hourly rain.
+HOURS = RECORD[["prcp"]].set_axis(
+    pd.date_range("1991-01-01", periods=len(RECORD), freq="h", name="date")
+)
 
 
 def paper():
@@ -53,6 +62,7 @@ ON_RECORDS = {
     "HMMRainfall": (lambda: HMMRainfall(2, harmonics=1, n_init=1), ["prcp"]),
     "KNNWeather": (KNNWeather, ["prcp", "tmax"]),
     "BartlettLewis": (BartlettLewis, ["prcp"]),
+    "SpaceTimeStorms": (SpaceTimeStorms, ["prcp", "nearby"]),
     "WeatherGenerator": (WeatherGenerator, ["prcp", "tmax", "tmin"]),
     "PosteriorEnsemble": (
         lambda: PosteriorEnsemble(GLMRainfall.textbook(1), 2, random_state=0),
@@ -87,7 +97,15 @@ ON_COVARIATES = {
 }
 COVARIATES = RECORD[["tmin"]].assign(late=(RECORD.index.year >= 1995) * 1.0)
 
-NAMES = [*ON_RECORDS, *ON_RANKS, *ON_COVARIATES, "IndexContract"]
+# These are applied to a record of daily rain without being fitted to it.
+APPLIED = {
+    "IndexContract": lambda: IndexContract(
+        [Phase(3, 200, 50, 100), Phase(2, 120, 20, 60)], dekad_cap=300
+    ),
+    "Disaggregator": lambda: Disaggregator(random_state=0).fit(HOURS),
+}
+FITTED = {**ON_RECORDS, **ON_RANKS, **ON_COVARIATES}
+NAMES = [*FITTED, *APPLIED]
 
 
 def arguments(name):
@@ -100,9 +118,10 @@ def arguments(name):
 
 
 def fitted(name, *data):
-    if name == "IndexContract":
-        return IndexContract([Phase(3, 200, 50, 100), Phase(2, 120, 20, 60)], dekad_cap=300)
-    return {**ON_RECORDS, **ON_RANKS, **ON_COVARIATES}[name][0]().fit(*data or arguments(name))
+    if name in APPLIED:
+        return APPLIED[name]()
+    options = {"sites": SITES} if name == "SpaceTimeStorms" else {}
+    return FITTED[name][0]().fit(*data or arguments(name), **options)
 
 
 def scores(model, *data):

@@ -8,7 +8,18 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
-from tests.catalogue import NAMES, ON_COVARIATES, ON_RANKS, arguments, draws, fitted, scores
+from skcopula.weather import Disaggregator
+from tests.catalogue import (
+    FITTED,
+    HOURS,
+    NAMES,
+    ON_COVARIATES,
+    ON_RANKS,
+    arguments,
+    draws,
+    fitted,
+    scores,
+)
 
 DATED = [name for name in NAMES if name not in ON_RANKS]
 
@@ -23,7 +34,8 @@ def read_only(X):
 
 def in_polars(X):
     columns = {name: column.to_numpy() for name, column in pd.DataFrame(X).items()}
-    return pl.DataFrame({"date": X.index.values.astype("M8[D]"), **columns})
+    unit = "D" if X.index.is_normalized else "us"
+    return pl.DataFrame({"date": X.index.values.astype(f"M8[{unit}]"), **columns})
 
 
 FORMS = {
@@ -38,6 +50,12 @@ FORMS = {
 }
 
 
+def in_form(name, form, X):
+    if (name, form) == ("Disaggregator", "a time zone"):
+        return X.tz_localize("Etc/GMT+7")  # a clock change rightly makes a day of 23 or 25 hours
+    return FORMS[form](X)
+
+
 @cache
 def expected(name):
     return scores(fitted(name), *arguments(name))
@@ -48,9 +66,15 @@ def expected(name):
 def test_another_form_gives_the_same_scores(name, form):
     if name in ON_RANKS and form == "integers":
         pytest.skip("probabilities are not whole numbers")
-    data = [FORMS[form](part) for part in arguments(name)]
+    data = [in_form(name, form, part) for part in arguments(name)]
     tolerance = 1e-3 if name in ON_RANKS and form == "float32" else 1e-7
     assert_allclose(scores(fitted(name, *data), *data), expected(name), atol=tolerance)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_hours_in_another_form_split_days_alike(form):
+    model = Disaggregator(random_state=0).fit(in_form("Disaggregator", form, HOURS))
+    assert_allclose(scores(model, *arguments("Disaggregator")), expected("Disaggregator"))
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -86,14 +110,14 @@ def test_a_date_twice_is_named_where_time_matters(name):
         scores(fitted(name, X), X)
 
 
-@pytest.mark.parametrize("name", NAMES[:-1])
+@pytest.mark.parametrize("name", FITTED)
 def test_a_constant_column_is_named(name):
     *covariates, X = arguments(name)
     with pytest.raises(ValueError, match="prcp"):
         fitted(name, *covariates, pd.DataFrame(X).assign(prcp=0.5))
 
 
-@pytest.mark.parametrize("name", NAMES[:-1])
+@pytest.mark.parametrize("name", FITTED)
 def test_sampling_is_seeded_bounded_and_leaves_global_state_alone(name):
     model = fitted(name)
     assert name in ("EmpiricalCDF", "ARMAFilter", "SeasonalScaler") or hasattr(model, "sample")

@@ -2,7 +2,7 @@ import copy
 import pickle
 import subprocess
 import sys
-from functools import cached_property
+from functools import cache, cached_property
 from importlib import import_module
 
 import joblib
@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import BaseEstimator, clone
 
 from skcopula import EmpiricalCDF, persistence
-from tests.catalogue import NAMES, draws, fitted
+from tests.catalogue import NAMES, draws
 from tests.helpers import reloaded
 from tests.saved.cases import CASES
 from tests.saved.store import FOLDER, fingerprint
@@ -28,6 +28,11 @@ joblib.dump({name: (fingerprint(name, m), draws(m)) for name, m in models.items(
 
 class UsersOwn(EmpiricalCDF):
     pass
+
+
+@cache
+def fitted(name):
+    return CASES[name][0]()
 
 
 def test_every_public_estimator_is_stored():
@@ -85,7 +90,7 @@ def undeclared(value):
 
 @pytest.mark.parametrize("name", CASES)
 def test_every_attribute_is_declared_and_survives(name):
-    model = CASES[name][0]()
+    model = fitted(name)
     assert not set(undeclared(model))
     assert_array_equal(fingerprint(name, reloaded(model)), fingerprint(name, model))
 
