@@ -7,7 +7,7 @@ from skcopula.indices.network import area_rain, site_correlations, storm_holes
 from skcopula.indices.onset import Onset
 from skcopula.indices.spells import CountDays, LongestSpell
 from skcopula.indices.standardised import StandardisedIndex
-from skcopula.indices.totals import DegreeDays, MaxTotal, Total
+from skcopula.indices.totals import DegreeDays, MaxTotal, Mean, Total
 from skcopula.indices.water_balance import WRSI
 
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "DegreeDays",
     "LongestSpell",
     "MaxTotal",
+    "Mean",
     "Onset",
     "StandardisedIndex",
     "Total",

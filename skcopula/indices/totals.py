@@ -39,6 +39,29 @@ class Total(WeatherIndex):
 
 
 @dataclass(frozen=True)
+class Mean(WeatherIndex):
+    """The mean of a period's days, such as a summer's temperature.
+
+    Parameters
+    ----------
+    column : str
+
+    Examples
+    --------
+    >>> from skcopula.datasets import load_fort_collins
+    >>> summers = Mean("tmax").by_year(load_fort_collins(), period=("06-01", "08-31"))
+    >>> int(summers.idxmin())
+    1915
+    """
+
+    column: Any
+
+    def _measure(self, weather: Weather, periods: Periods, max_missing: float = 0.0) -> Array:
+        totals = period_totals(periods.of(weather[self.column]), periods, max_missing)
+        return totals / periods.lengths
+
+
+@dataclass(frozen=True)
 class MaxTotal(WeatherIndex):
     """The largest total of some consecutive days, all of which lie in the period.
 

@@ -16,6 +16,7 @@ from skcopula.indices import (
     DegreeDays,
     LongestSpell,
     MaxTotal,
+    Mean,
     Onset,
     Total,
     hargreaves,
@@ -34,6 +35,7 @@ INDICES = [
     Onset(above=10, dry_spell=14),
     WRSI(latitude=40.6),
     WRSI(latitude=40.6, onset=Onset(above=10), days=60),
+    Mean("tmax"),
 ]
 
 
@@ -56,6 +58,7 @@ def longest(state):
     ("index", "plain"),
     [
         (Total("prcp"), lambda days: days.prcp.sum()),
+        (Mean("tmax"), lambda days: days.tmax.mean()),
         (MaxTotal("prcp", 5), lambda days: days.prcp.rolling(5).sum().max()),
         (MaxTotal("tmin", 1), lambda days: days.tmin.max()),
         (LongestSpell("prcp", below=1), lambda days: longest(days.prcp < 1)),
@@ -78,6 +81,12 @@ def test_winters_agree_with_pandas(index, plain):
     found = index.by_year(record, period=WINTER)
     assert_array_equal(found.index, expected.index)
     assert_allclose(found, expected)
+
+
+def test_a_mean_is_that_of_the_known_days():
+    record = gappy(RECORD, 0.03)
+    found = Mean("tmax").by_year(record, max_missing=0.1)
+    assert_allclose(found, record["tmax"].resample("YS").mean())
 
 
 @pytest.mark.parametrize("index", INDICES, ids=repr)
