@@ -25,6 +25,15 @@ _YEAR_LAST = re.compile(r"\s*\d\d?(?P<mark>[-/.])\d\d?[-/.]\d{2,4}(?P<time> .*)?
 _NAMED_MONTH = re.compile(r"\s*(\d\d?[ -][A-Za-z]{3,9}|[A-Za-z]{3,9}( \d\d?,?)?)[ -]\d{4}\s*")
 
 
+def holds_years(labels: pd.Index | pd.Series) -> bool:
+    """Tell whether labels are an index of distinct years, as the indices' ``by_year`` gives.
+
+    A column of that name is not: it may be a covariate.
+    """
+    named = isinstance(labels, pd.Index) and str(labels.name).lower() == "year"
+    return named and labels.dtype.kind in "iu" and labels.is_unique and not labels.hasnans
+
+
 def holds_dates(labels: pd.Index | pd.Series) -> bool:
     """Tell whether an index or a column is meant as dates."""
     kind = labels.dtype.kind
@@ -32,6 +41,8 @@ def holds_dates(labels: pd.Index | pd.Series) -> bool:
         return True
     if len(labels) == 0:
         return False
+    if holds_years(labels):
+        return True
     first = labels.array[0] if kind == "O" and not isinstance(labels, pd.MultiIndex) else None
     if isinstance(first, str) and any(
         form.fullmatch(first) for form in (_YEAR_FIRST, _YEAR_LAST, _NAMED_MONTH)
@@ -45,6 +56,8 @@ def holds_dates(labels: pd.Index | pd.Series) -> bool:
 def parse_dates(labels: pd.Index | pd.Series) -> pd.Index:
     """Return the dates that `labels` hold, or say why they can be read in more than one way."""
     index = pd.Index(labels)
+    if holds_years(labels):
+        return pd.DatetimeIndex((index.to_numpy(np.int64) - 1970).astype("M8[Y]").astype("M8[s]"))
     if isinstance(index, pd.PeriodIndex) or system_of(index):
         return index
     if index.dtype.kind == "M" or isinstance(index[0], datetime.date):

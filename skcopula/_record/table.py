@@ -13,7 +13,7 @@ from skcopula._interface.types import Array, Data
 from skcopula._record.calendar import UNDATED, Calendar, Times
 from skcopula._record.codes import reject_codes
 from skcopula._record.cubes import from_xarray, is_xarray
-from skcopula._record.dates import HOW_TO_SET_DATES, holds_dates, parse_dates
+from skcopula._record.dates import HOW_TO_SET_DATES, holds_dates, holds_years, parse_dates
 from skcopula._record.dtypes import arranged, as_codes, read_dtype, with_dtype
 from skcopula._record.noise import without_noise
 from skcopula._record.reading import read_calendar
@@ -239,7 +239,8 @@ def as_frame(X: Data) -> pd.DataFrame:
     for label, dtype in zip(frame.columns, frame.dtypes.array, strict=True):
         if dtype.kind != "f" and holds_dates(frame[label]):
             dates = parse_dates(frame[label])
-            if not holds_dates(frame.index) or dates.equals(parse_dates(frame.index)):
+            undated = holds_years(frame.index) or not holds_dates(frame.index)
+            if undated or dates.equals(parse_dates(frame.index)):
                 return frame.drop(columns=label).set_axis(dates)
     return frame
 
@@ -323,6 +324,8 @@ def _where(index: pd.Index | None, row: int) -> str:
     if index is None:
         return f"in row {row}"
     label = str(index[row]).removesuffix(" 00:00:00")
+    if holds_years(index):
+        return f"in {label}"
     return f"on {label}" if holds_dates(index) else f"in row {label}"
 
 

@@ -87,7 +87,8 @@ class Estimate:
             np.array2string(np.asarray(part), formatter={"float": "{:.4g}".format})
             for part in (self.value, self.lower, self.upper)
         )
-        rate = f", at {self.rows_per_year:.4g} rows a year" if self.rows_per_year else ""
+        is_plain = self.rows_per_year in (None, 1)
+        rate = "" if is_plain else f", at {self.rows_per_year:.4g} rows a year"
         spread = f"{lower} to {upper}, covering {self.covers}"
         if self.covers == "nothing":
             spread = "exact, taking the fitted model as true"

@@ -16,6 +16,7 @@ from skcopula import (
     make_copula_pipeline,
 )
 from skcopula.datasets import load_fort_collins
+from skcopula.indices import MaxTotal
 from tests.helpers import reloaded
 from tests.pipeline.models import autoregressive, chain, readme_chain
 
@@ -281,3 +282,22 @@ def test_one_whole_year_among_summers_is_a_stray():
     assert make_copula_pipeline(EmpiricalCDF()).fit(X).calendar_.rows_per_year == pytest.approx(
         92, rel=1e-3
     )
+
+
+def test_an_index_of_years_is_a_yearly_calendar():
+    maxima = MaxTotal("prcp", days=1).by_year(CENTURY.drop("1950-07-01")).rename("storm")
+    model = make_copula_pipeline(ParametricCDF("gumbel")).fit(maxima)
+    assert str(model.calendar_) == "steps of 1 year from 1900-01-01 to 1999-01-01"
+    level = stats.gumbel_r(*stats.gumbel_r.fit(maxima.dropna())).isf(0.01)
+    levels = model.simulate_extremes(n_refits=0, random_state=0).return_levels(100)
+    assert_allclose(levels["value"], level, rtol=1e-4)
+    assert repr(model.return_period(above={"storm": level}, n_refits=0)).startswith("100 years (")
+    assert model.transform(maxima).index.equals(maxima.index)
+
+
+def test_repeated_years_are_no_dates_and_a_column_of_dates_comes_first():
+    rain = FC.loc[FC["prcp"] > 20, "prcp"]
+    years = pd.Index(rain.index.year, name="year")
+    assert not make_copula_pipeline(EmpiricalCDF()).fit(rain.set_axis(years)).calendar_.dated
+    firsts = rain.reset_index().set_axis(years)[~years.duplicated()]
+    assert make_copula_pipeline(EmpiricalCDF()).fit(firsts).calendar_.kind == "events"
