@@ -9,6 +9,7 @@ from skcopula._interface.arguments import check_amount, check_level
 from skcopula._interface.types import Array
 from skcopula.insurance.base import BaseContract
 from skcopula.insurance.payout import PayoutRule
+from skcopula.insurance.phase import Phase
 from skcopula.insurance.quote import Quote
 
 _LEAST_WIDTH = 1e-4  # between a trigger and its exit, as a share of the index's size
@@ -58,23 +59,26 @@ def solve_triggers(
             raise ValueError(f"No season is ever sown at {site!r}. Lower the sowing_threshold.")
 
     def contracts_at(share: float) -> dict[str, BaseContract]:
+        # A trigger a hair short of a value would count next to nothing as a payout.
         return {
-            site: with_share(terms, sums[site], share) for site, terms in quote.contracts.items()
+            site: with_share(terms, sums[site], share, on_values=premium is None)
+            for site, terms in quote.contracts.items()
         }
 
     def reached(share: float) -> float:
         return getattr(quote.reprice(contracts_at(share)), name)
 
+    sown = any(isinstance(part, Phase) for c in quote.contracts.values() for part in c._parts)
     if target < (least := reached(0)):
         raise ValueError(
-            f"No triggers give {name}={target:g}: seasons without sowing, and values beyond the "
-            f"exits, already give {least:.4g}. Move the exits outwards, or lower "
-            "sowing_threshold or no_sowing_payout."
+            f"No triggers give {name}={target:g}: {'seasons without sowing, and ' * sown}values "
+            f"beyond the exits{',' * sown} already give {least:.4g}. Move the exits outwards"
+            f"{', or lower sowing_threshold or no_sowing_payout' * sown}."
         )
     if target > (most := reached(1)):
         raise ValueError(
             f"No triggers give {name}={target:g}: at the far end of the simulated index they give "
-            f"{most:.4g}. Lower the target, or raise the payouts or the dekad_cap."
+            f"{most:.4g}. Lower the target, or raise the payouts{' or the dekad_cap' * sown}."
         )
     root = brentq(lambda share: reached(share) - target, 0, 1, xtol=1e-9)
     # The root may be a jump, so both of its sides are tried.
@@ -101,13 +105,19 @@ def indices_in_order(seasons: Array) -> Array:
     return np.sort(np.minimum(values, largest))
 
 
-def with_share(contract: BaseContract, ordered: Array, share: float) -> BaseContract:
-    """Return a contract whose parts each pay in a share of the seasons of `indices_in_order`."""
+def with_share(
+    contract: BaseContract, ordered: Array, share: float, on_values: bool = False
+) -> BaseContract:
+    """Return a contract whose parts each pay in a share of the seasons of `indices_in_order`.
+
+    With `on_values`, as always for steps, a trigger is a value that its index takes.
+    """
     parts = zip(contract._parts, ordered, strict=True)
-    return contract._with_parts([_paying(part, values, share) for part, values in parts])
+    return contract._with_parts([_paying(part, values, share, on_values) for part, values in parts])
 
 
-def _paying(part: PayoutRule, ordered: Array, share: float) -> PayoutRule:
+def _paying(part: PayoutRule, ordered: Array, share: float, on_values: bool) -> PayoutRule:
     worst_first, place = ordered[:: -part._sign], share * (len(ordered) - 1)
-    trigger = np.interp(round(place) if part.steps else place, np.arange(len(ordered)), worst_first)
+    place = round(place) if on_values or part.steps else place
+    trigger = np.interp(place, np.arange(len(ordered)), worst_first)
     return part._with_trigger(float(trigger), _LEAST_WIDTH * (float(np.abs(ordered).mean()) or 1.0))

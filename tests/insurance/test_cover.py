@@ -180,6 +180,20 @@ def test_a_price_is_the_mean_payout_of_simulated_weather(generator, contract):
     assert quote.reprice(design).premium == pytest.approx(1.2 * quote.premium, rel=0.01)
 
 
+@pytest.mark.parametrize("target", [0.1, 0.15, 0.2, 0.25])
+def test_a_target_frequency_is_not_met_by_payouts_of_next_to_nothing(generator, target):
+    quote = price(DRY_SPELL, FC, generator, 2000, 0, n_refits=0)
+    days = quote.seasons()["index"]
+    nearest = min(range(45), key=lambda trigger: abs((days > trigger).mean() - target))
+    assert solve_triggers(quote, payout_probability=target).trigger == nearest
+
+
+def test_a_cover_out_of_reach_is_not_blamed_on_sowing(generator):
+    quote = price(DRY_SPELL, FC, generator, 2000, 0, n_refits=0)
+    with pytest.raises(ValueError, match=r": values beyond the exits already give .* outwards\.$"):
+        solve_triggers(quote, premium=0.001)
+
+
 def test_triggers_of_counts_come_as_near_as_they_can(generator):
     days = Cover.binary(CountDays("prcp", above=20), ("01-01", "12-31"), 100, at_least=5)
     quote = price(days, FC, generator, 2000, 0, n_refits=0)
