@@ -115,8 +115,8 @@ def _uncertainty(quote: Any) -> str:
     also = " and the trend" * (quote.trend is not None)
     also += " and the choice of generator" * (len(quote._generators) > 1)
     return (
-        f"Errors are standard errors. With parameter uncertainty from {quote.n_refits} refits"
-        f"{also}, the 90% interval is {lower} to {upper}."
+        f"The 90% interval for the expected payout is {lower} to {upper}. Errors are standard "
+        f"errors.\nThey include parameter uncertainty from {quote.n_refits} refits{also}."
     )
 
 
@@ -161,7 +161,7 @@ def _basis(quote: Any) -> str:
     name = " and ".join(generator_names(quote._generators))
     seasons = sum(len(years) for years, _ in quote._recorded.values())
     return (
-        f"{quote.n_years:,} seasons simulated by {name}. The record has "
+        f"{quote.n_years:,} seasons simulated by {name}.\nThe record has "
         f"{seasons - quote.n_missing} complete seasons"
         f"{' over all sites' * (len(quote.contracts) > 1)}, and {quote.n_missing} left out for "
         f"missing days.{' Its figures are for all kinds of year.' * bool(quote.scenario)}"
