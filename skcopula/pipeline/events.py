@@ -61,7 +61,7 @@ class Question:
         estimate, rate = self.answer(model, n_samples, rng)
         model._check_reach(estimate, self.thresholds)
         refits = model._refits(n_refits, rng)
-        if refits is None or not refits.count:
+        if not refits.count:
             return estimate, rate
         # The refits share their random numbers, so that they differ by their parameters alone.
         size, seed = max(int(_SHARE_OF_SAMPLES * n_samples), 1), spawn_seeds(rng, 1)[0]
@@ -121,9 +121,9 @@ class EventsMixin:
         n_samples : int, default=1_000_000
             Rows to simulate, where needed.
         n_refits : int, optional
-            For a pipeline, the models to fit again, each to a simulated record, so that the
-            interval covers the uncertainty of the fit. By default 200 for a short record, down to
-            30 for a long one; 0 leaves it out. They are made when the interval is first read.
+            The models to fit again, each to a simulated record, so that the interval covers the
+            uncertainty of the fit. By default 200 for a short record, down to 30 for a long one;
+            0 leaves it out. They are made when the interval is first read.
         random_state : int, Generator or RandomState, optional
 
         Returns
@@ -210,14 +210,8 @@ class EventsMixin:
             period(p.value), errors, p.covers, p.exact, rate, "years" if rate else "rows"
         )
 
-    def _refits(self, n_refits: int | None, random_state: Seed) -> Refits | None:
-        """Return the model's refits, if it can make any."""
-        if n_refits:
-            raise ValueError(
-                "n_refits is for pipelines. For the uncertainty of a generator's fit, compare the "
-                "members of a BootstrapEnsemble."
-            )
-        return None
+    def _refits(self, n_refits: int | None, random_state: Seed) -> Refits:
+        raise NotImplementedError
 
     def _check_reach(self, estimate: Estimate, thresholds: dict[str, Condition]) -> None:
         """Refuse an answer that only reflects the length of the record."""

@@ -57,6 +57,8 @@ class Refits:
     count : int
     """
 
+    _REFUSAL = "n_refits needs a pipeline that was fitted as a whole, to a record."
+
     def __init__(
         self,
         pipeline: Any,
@@ -68,9 +70,7 @@ class Refits:
     ) -> None:
         if not hasattr(pipeline, "_gaps"):
             if n_refits:
-                raise ValueError(
-                    "n_refits needs a pipeline that was fitted as a whole, to a record."
-                )
+                raise ValueError(self._REFUSAL)
             n_refits = 0
         elif n_refits is None:
             n_refits = max(
@@ -79,14 +79,22 @@ class Refits:
         self.count = check_count("n_refits", n_refits, minimum=0)
         self._seeds, self._options = spawn_seeds(random_state, self.count), (n_jobs, verbose)
         if self.count:  # the user may fit the pipeline again before an interval is read
-            self._pipeline = pipeline[:]
-            self._pipeline.steps = deepcopy(pipeline.steps)
+            self._model = self._copied(pipeline)
+
+    def _copied(self, model: Any) -> Any:
+        other = model[:]
+        other.steps = deepcopy(model.steps)
+        return other
+
+    def _refitter(self) -> Callable[[np.random.Generator], Any]:
+        """Return a function that simulates a record, and fits the model to it."""
+        return partial(_fit_to_replica, self._model, self._model._chain())
 
     def map(self, function: Callable[[Any, np.random.Generator], T]) -> list[T]:
         """Return ``function(refitted pipeline, rng)`` for each refit that could be fitted."""
         if not self.count:
             return []
-        task = partial(_attempt, self._pipeline, self._pipeline._chain(), function)
+        task = partial(_attempt, self._refitter(), function)
         outcomes = list(run_tasks(task, self._seeds, *self._options))
         errors = [outcome for outcome in outcomes if isinstance(outcome, ValueError)]
         if len(errors) > self.count / 2:
@@ -97,13 +105,17 @@ class Refits:
         return [outcome for outcome in outcomes if not isinstance(outcome, ValueError)]
 
 
-def _attempt(pipeline: Any, chain: Any, function: Callable[..., Any], seed: int) -> Any:
+def _attempt(refit: Callable[..., Any], function: Callable[..., Any], seed: int) -> Any:
     rng = as_generator(seed)
     try:
         with recorded_warnings():  # the user has heard those of the real fit
-            return function(clone(pipeline).fit(_replica(chain, pipeline._gaps, rng)), rng)
+            return function(refit(rng), rng)
     except ValueError as error:
         return error
+
+
+def _fit_to_replica(pipeline: Any, chain: Any, rng: np.random.Generator) -> Any:
+    return clone(pipeline).fit(_replica(chain, pipeline._gaps, rng))
 
 
 def _replica(chain: Any, gaps: dict[str, Any], rng: np.random.Generator) -> Table:

@@ -21,13 +21,14 @@ from skcopula._running.memory import check_size
 from skcopula._running.seeds import as_generator
 from skcopula.pipeline.events import EventsMixin
 from skcopula.weather.forecast.mixin import ForecastMixin
+from skcopula.weather.refits import GeneratorRefits, seeded_clone
 from skcopula.weather.sampling import Sampler
 from skcopula.weather.sites import (
     Sites,
     read_sites,
     require_within_reach,
 )
-from skcopula.weather.span import Record
+from skcopula.weather.span import Record, TimeSpan
 
 
 class BaseGenerator(Sampler, ForecastMixin, EventsMixin, BaseEstimator):
@@ -228,6 +229,23 @@ class BaseGenerator(Sampler, ForecastMixin, EventsMixin, BaseEstimator):
     def _refitter(self, record: Record) -> Callable[[Array], Self]:
         """Return a function from weights on the fitted record's years to a refitted copy."""
         return partial(_refit_to_years, self, record)
+
+    def _refits(self, n_refits: int | None, random_state: Seed) -> GeneratorRefits:
+        return GeneratorRefits(self, n_refits, random_state)
+
+    def _fit_to_replica(self, rng: np.random.Generator) -> "BaseGenerator":
+        """Return a new fit to a simulated record with the real one's dates, gaps and covariates."""
+        if self.gauged_ is not None:
+            return self.gauged_._fit_to_replica(rng)._at(self.sites_)
+        seen = self._gaps["seen"]
+        times = self.calendar_.at(self._gaps["first"] + np.arange(len(seen)))
+        span = TimeSpan(
+            times, self.year_start_, np.nan_to_num(self._standardised(self.covariates_))
+        )
+        values, _ = self._simulate(span, self._warm_up(span, rng), rng)
+        replica = Table(np.where(seen, values, np.nan), self._columns, None, times)
+        given = self._recorded_covariates(), self._gaps["weights"], self.sites_
+        return seeded_clone(self, rng).fit(replica, None, *given)
 
     def _has_likelihood(self) -> bool:
         return hasattr(self, "_log_density")

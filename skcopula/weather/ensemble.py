@@ -6,7 +6,6 @@ from functools import cache, cached_property, reduce
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from skcopula._interface.arguments import check_count
@@ -16,6 +15,7 @@ from skcopula._running.parallel import run_tasks
 from skcopula._running.seeds import as_generator
 from skcopula.weather.base import BaseGenerator
 from skcopula.weather.protocols import layout_names
+from skcopula.weather.refits import seeded_clone
 from skcopula.weather.seasons import split_years
 from skcopula.weather.sites import Sites
 from skcopula.weather.span import Record, TimeSpan
@@ -64,13 +64,10 @@ class BaseEnsemble(BaseGenerator):
         -------
         self
         """
-        generator = clone(self._single)
+        rng = as_generator(self.random_state)
+        generator = seeded_clone(self._single, rng)
         n_estimators = check_count("n_estimators", self.n_estimators)
         self._drop_cached()
-        rng = as_generator(self.random_state)
-        for name, value in generator.get_params().items():
-            if name.endswith("random_state") and value is None:
-                generator.set_params(**{name: int(rng.integers(2**31))})
         record = generator._read_for_fit(record, covariates, sample_weight, sites)
         self.estimators_ = self._fit_members(generator, record, n_estimators, rng)
         self.estimator_ = generator
@@ -158,6 +155,9 @@ class BaseEnsemble(BaseGenerator):
             return _Turn(order, year, 0, states_of(order[0])(rng))
 
         return draw
+
+    def _fit_to_replica(self, rng: np.random.Generator) -> BaseGenerator:
+        return self.estimator_._fit_to_replica(rng)
 
     def _can_move(self) -> bool:
         return isinstance(self.generator, BaseGenerator) and self.generator._can_move()

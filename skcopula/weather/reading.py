@@ -40,7 +40,7 @@ class RecordReader(Saveable):
     _saved = """
         calendar_ supports_ is_rain_ covariate_names_ covariates_ covariate_mean_ covariate_scale_
         covariate_years_ covariate_year_weights_ is_series_ columns_ year_start_ drizzle_
-        column_levels_ sites_ gauged_
+        column_levels_ sites_ gauged_ _gaps
     """
 
     _takes_parts_of_days = False
@@ -105,6 +105,11 @@ class RecordReader(Saveable):
             require_variation(Table(found, pd.Index(given.names)))
             values[np.isnan(found).any(axis=1)] = np.nan
         require_variation(Table(values, table.columns))
+        self._gaps: dict[str, Any] = {
+            "first": int(times.steps[0]),
+            "seen": ~np.isnan(values),
+            "weights": None if given_weights is None else weights,
+        }
         self.covariates_ = found
         self.covariate_mean_, self.covariate_scale_ = np.nanmean(found, 0), np.nanstd(found, 0)
 

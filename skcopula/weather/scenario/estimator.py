@@ -169,6 +169,9 @@ class Scenario(BaseGenerator):
     def _refitter(self, record: Record) -> Callable[[Array], Self]:
         return partial(self._refit_to_years, self._inner._refitter(record))
 
+    def _fit_to_replica(self, rng: np.random.Generator) -> Self:
+        return self._around(self._inner._fit_to_replica(rng), self._changed().rain)
+
     def _refit_to_years(self, refit: Callable[[Array], Any], year_weights: Array) -> Self:
         return self._around(refit(year_weights), self._changed().rain)
 
