@@ -1,8 +1,10 @@
 """Imports point down the list of packages, and heavy libraries load only when needed."""
 
 import ast
+import re
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -55,3 +57,13 @@ def test_heavy_libraries_wait_until_needed():
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=ROOT.parent)
     heavy = {"numba", "statsmodels", "matplotlib", "sklearn.model_selection", "sklearn.neighbors"}
     assert not heavy & set(loaded.split())
+
+
+def test_the_reference_lists_every_public_class_and_function():
+    text = (ROOT.parent / "docs" / "reference.rst").read_text(encoding="utf-8")
+    listed = [getattr(import_module(m), name) for m, name in re.findall(r"~(\S+)\.(\w+)", text)]
+    # Users meet `smoothing` only through its terms, which the top level exports.
+    for package in ["skcopula", *(f"skcopula.{each}" for each in LAYERS if each != "smoothing")]:
+        module = import_module(package)
+        public = {name: getattr(module, name) for name in module.__all__}
+        assert not [name for name, each in public.items() if callable(each) and each not in listed]
