@@ -45,7 +45,7 @@ def plot_state_rain(model: HMMRainfall, amounts: bool = False, ax: "Axes | None"
         ax.set_xticks(shown, [str(model.columns_[site]) for site in shown], rotation=90)
         ax.set_xlabel("site")
         _legend(ax)
-    ax.set_ylabel("mean rain on a wet day (mm)" if amounts else "probability of rain")
+    ax.set_ylabel("mean rain on a wet day" if amounts else "probability of rain")
     ax.set_ylim(0, None if amounts else 1.03)
     return ax
 

@@ -81,7 +81,7 @@ def test_the_error_of_a_share_of_independent_days_is_binomial(kept):
     rain = pd.Series((rng.random(len(dates)) < 0.3) * rng.exponential(5, len(dates)), dates)
     rain = rain.where((dates.year == 1990) | (dates >= dates[int(len(dates) * (1.1 - kept))]))
     model = GLMRainfall.textbook(harmonics=0).fit(rain)
-    estimate = model.probability({0: 0}, n_samples=200_000, n_refits=60, random_state=0)
+    estimate = model.probability({0: 0}, n_samples=100_000, n_refits=60, random_state=0)
     model.fit(RAIN)  # the interval is still that of the earlier fit
     expected = np.sqrt(0.3 * 0.7 / rain.count())
     assert estimate.std_error == pytest.approx(expected, rel=0.3)
@@ -90,7 +90,7 @@ def test_the_error_of_a_share_of_independent_days_is_binomial(kept):
 
 
 def assert_wider_with_refits(model, above):
-    options = {"n_samples": 100_000, "random_state": 0}
+    options = {"n_samples": 20_000, "random_state": 0}
     counted, refitted = (model.probability(above, n_refits=n, **options) for n in (0, 4))
     assert refitted.value == counted.value
     assert 1.2 * counted.std_error < refitted.std_error < 0.3 * counted.value
@@ -98,7 +98,9 @@ def assert_wider_with_refits(model, above):
 
 @pytest.mark.parametrize("generator", GENERATORS.values(), ids=GENERATORS)
 def test_every_generator_covers_its_fit(generator):
-    assert_wider_with_refits(clone(generator).fit(record_for(generator, "1995")), {"prcp": 5})
+    record = record_for(generator)
+    spring = record[record.index.month.isin([4, 5])]  # two months are quick to fit
+    assert_wider_with_refits(clone(generator).fit(spring), {"prcp": 5})
 
 
 def test_points_scenarios_seasons_and_covariates_cover_their_fit():

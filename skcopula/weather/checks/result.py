@@ -134,8 +134,8 @@ class SimulationCheck(Saveable):
 def _describe(row: Any) -> str:
     direction = "low" if row.simulated < row.observed else "high"
     return (
-        f"  - {row.statistic} ({row.column}) is too {direction} in the simulations: "
-        f"{row.simulated:.4g} (95%: {row.lower:.4g} to {row.upper:.4g}) "
+        f"  - {row.statistic} ({row.column}) is too {direction} in the simulations:\n"
+        f"    {row.simulated:.4g} (95%: {row.lower:.4g} to {row.upper:.4g}) "
         f"against the record's {row.observed:.4g}."
     )
 
