@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from skcopula._interface.summary import Summary
 from skcopula._interface.types import Array, Data
 from skcopula.families import get_family
+from skcopula.gam.class_order import warn_of_wrong_order
 from skcopula.gam.copula_predictions import PairPredictions
 from skcopula.gam.data import read_responses, row_weights, standing_in, when_fitted
 from skcopula.gam.dependence import read_rotation
@@ -183,6 +184,7 @@ class CopulaGAM(PairPredictions):
             loglik = weights[own] @ responses[j].loglik(eta)[own]
             margin._store(part, smoothings[j + 1], loglik, weights[own], standing_in(frame, own))
             warn_on_bound(responses[j].model.parameters, eta[:, own], margin.response_name_)
+            warn_of_wrong_order(margin, responses[j], designs[j], weights)
         self._warn_unless_converged()
         dependence.warn_at_limits(
             linear_predictors(parts[0].designs, self.coef_, len(frame)), rotation

@@ -12,6 +12,7 @@ from skcopula._interface.summary import Summary
 from skcopula._interface.types import Array, Data
 from skcopula._record.calendar import Calendar
 from skcopula._record.table import Table, require_variation
+from skcopula.gam.class_order import warn_of_wrong_order
 from skcopula.gam.classes import fitted_support
 from skcopula.gam.data import read_responses, row_weights, some_rows, standing_in, when_fitted
 from skcopula.gam.default_terms import default_terms
@@ -152,6 +153,7 @@ class DistributionalGAM(ResponsePredictions):
         self._warn_unless_converged()
         eta = linear_predictors(designs, fit.coef, self.n_obs_)
         warn_on_bound(response.model.parameters, eta, self.response_name_)
+        warn_of_wrong_order(self, response, designs, weights[kept])
         return self
 
     def summary(self) -> Summary:
