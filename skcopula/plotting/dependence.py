@@ -90,15 +90,20 @@ def plot_tail_concentration(X: Data, copula: Any = None, ax: "Axes | None" = Non
     observed, ax = tail_concentration(X), get_axes(ax)
     fitted = None if copula is None else tail_concentration(copula)
     names, words = read_table(X).names, {"L": "low", "U": "high"}
-    for corner, marker in zip(observed, "os^v", strict=True):
+    # A symmetric copula's opposite corners share a line, so one of each two is dashed.
+    for corner, marker, line in zip(observed, "os^v", ["-", "-", "--", "--"], strict=True):
         label = f"{words[corner[0]]} {names[0]}, {words[corner[1]]} {names[1]}"
         (dots,) = ax.plot(observed[corner], marker, markersize=3, label=label)
         if fitted is not None:
-            ax.plot(fitted[corner], color=dots.get_color(), linewidth=1)
-    ax.plot([0, 0.5], [0, 0.5], linestyle="--", label="independence", **_REFERENCE)
+            ax.plot(fitted[corner], line, color=dots.get_color())
+    ax.plot([0, 0.5], [0, 0.5], linestyle=":", label="independence", **_REFERENCE)
     ax.set(xlabel="Share of each column counted as extreme", xlim=(0, 0.5), ylim=(0, 1))
     ax.set_ylabel("P(one is extreme | the other is)")
-    ax.legend(title=None if fitted is None else "dots: data; lines: copula", fontsize="small")
+    title = None if fitted is None else "dots: data; lines: copula"
+    # The curves may cross any part of the axes, so the legend stands below them.
+    ax.legend(
+        title=title, fontsize="small", ncols=2, loc="upper center", bbox_to_anchor=(0.5, -0.15)
+    )
     return ax
 
 

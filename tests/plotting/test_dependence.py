@@ -43,3 +43,13 @@ def test_each_tree_shows_its_nodes_and_edges(U):
     assert (len(first.lines), len(second.lines)) == (2, 1)
     with pytest.raises(ValueError, match="has 2 trees"):
         plot_vine_tree(vine, 3)
+
+
+def test_tail_concentration_hides_no_curve(U):
+    pair = U[["tmax", "tmin"]]
+    ax = plot_tail_concentration(pair, RotatedCopula("gaussian").fit(pair))
+    ax.figure.draw_without_rendering()
+    assert not ax.get_legend().get_window_extent().overlaps(ax.get_window_extent())
+    low, high = ax.lines[1], ax.lines[7]
+    assert_allclose(low.get_ydata(), high.get_ydata())
+    assert low.get_linestyle() != high.get_linestyle()
