@@ -8,7 +8,7 @@ import pytest
 from numpy import nan
 from numpy.testing import assert_allclose
 
-from skcopula.datasets import UnknownFormatError
+from skcopula.datasets import UnknownFormatError, read_station
 from tests.datasets.samples import check
 
 DATES = pd.date_range("2001-05-11", periods=4)
@@ -323,3 +323,11 @@ def test_meteostat(read):
     bulk = "year,month,day,temp,temp_source,tmin,tmax,prcp,prcp_source\n2001,5,11,5,a b,1,9,0.3,a\n"
     for text in (export, bulk):
         check(read(text).iloc[:, :4], "2001-05-11", prcp=[0.3], tmax=[9], tmin=[1], tavg=[5])
+
+
+def test_the_record_can_be_edited(tmp_path):
+    path = tmp_path / "gauge.csv"
+    path.write_text("date,prcp,tmax,level\n2001-02-13,1.5,9.5,0.5\n2001-02-14,0.0,8.5,0.7\n")
+    record = read_station(path)
+    record.loc["2001-02-13"] = np.nan
+    assert record.count().tolist() == [1, 1, 1]

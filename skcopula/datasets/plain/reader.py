@@ -321,4 +321,4 @@ def _as_frame(
             continue  # the row numbers that pandas and R write
         key = heading.key if heading.name else f"column {heading.position + 1}"
         record[f"{key} ({heading.position + 1})" if key in record else key] = values.to_numpy()
-    return pd.DataFrame(record, index, copy=False)
+    return pd.DataFrame(record, index)  # a copy, since what pandas parsed is read-only
