@@ -20,6 +20,7 @@ _TEMPERATURE = re.compile(
     r"(?<![a-z])(t_?(max|min|avg|mean|air|dew)|t[xng]k?|t2m|tas(max|min)?|sst|temp(erature)?)(?![a-z])",
     re.IGNORECASE,
 )
+_RAIN = re.compile("(?<![a-z])(prcp|precip|rain|(pr|rr|ppt)(?![a-z]))", re.IGNORECASE)
 
 
 @dataclass(frozen=True, repr=False)
@@ -108,6 +109,11 @@ def is_temperature(name: str) -> bool:
     return _TEMPERATURE.search(name) is not None
 
 
+def named_as_rain(name: str) -> bool:
+    """Tell whether a column's name is one that rain has."""
+    return _RAIN.search(name) is not None
+
+
 def read_support(column: Array, name: str = "") -> Support:
     """Return the support that a column shows."""
     x = column[~np.isnan(column)]
@@ -121,7 +127,7 @@ def read_support(column: Array, name: str = "") -> Support:
         return support
     elif _is_mass(-x, -least):
         support = replace(support, lower=least, mass_at_lower=True)
-    elif least >= 0 and _is_amount(x):
+    elif least >= 0 and (named_as_rain(name) or _is_amount(x)):
         support = replace(support, lower=0.0)
     if _is_mass(x, most):
         # A capped column that comes near zero, as visibility does, is an amount too.

@@ -1,6 +1,5 @@
 """The daily weather that contracts are settled on: its sites, and each site's columns."""
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -9,7 +8,7 @@ import pandas as pd
 
 from skcopula._interface.types import Array, Data
 from skcopula._record.daily import reject_negative_rain
-from skcopula._record.support import has_zero_mass, is_temperature
+from skcopula._record.support import has_zero_mass, is_temperature, named_as_rain
 from skcopula._record.table import as_frame, is_frame, read_table
 from skcopula._record.years import DAY
 from skcopula.indices.base import Weather
@@ -18,7 +17,6 @@ from skcopula.weather.protocols import Places, column_names
 from skcopula.weather.sites import has_two_levels
 
 RAIN = "prcp"  # the variable that phases are settled on
-_RAIN_NAME = re.compile(r"(?<![a-z])(prcp|rain|precip|ppt|rr\b|pr\b)", re.IGNORECASE)
 _SKEWED = 1.15  # the least mean of rain's wet days, over their median
 
 
@@ -144,7 +142,7 @@ def as_record(data: Data) -> pd.DataFrame:
 
 def _is_rain(variable: Any, values: Array) -> bool:
     name = str(variable)
-    return bool(_RAIN_NAME.search(name)) or (not is_temperature(name) and _looks_like_rain(values))
+    return named_as_rain(name) or (not is_temperature(name) and _looks_like_rain(values))
 
 
 def _looks_like_rain(values: Array) -> bool:

@@ -1,19 +1,17 @@
 """Telling whether a column is rain as a gauge records it, and whether its gaps can be ignored."""
 
-import re
-
 import numpy as np
 from scipy import stats
 
 from skcopula._interface.types import Array
 from skcopula._record.daily import season_share, step_seconds
+from skcopula._record.support import named_as_rain
 from skcopula._record.table import Table
 from skcopula._record.years import DAY
 from skcopula.weather.correlation import pairwise_correlation
 from skcopula.weather.seasons import seasonal_mean
 from skcopula.weather.span import Record
 
-_RAIN_NAME = re.compile("(?<![a-z])(prcp|precip|rain|(pr|rr|ppt)(?![a-z]))", re.IGNORECASE)
 _LEAST_SKEWNESS = 1.0  # daily rain has 3 to 10, and the mean of a wide area 2
 _MOST_PERSISTENCE = 0.85  # daily rain has a lag-1 correlation of 0.1 to 0.4
 _DRIZZLE = 0.01  # of `typical_fall`
@@ -27,7 +25,7 @@ _LONGEST_ZEROS = 60  # days, in a column that is seldom zero
 
 def rain_columns(table: Table) -> Array:
     """Return a mask of the columns that are named as rain, or else of those that look like it."""
-    named = np.array([bool(_RAIN_NAME.search(name)) for name in table.names])
+    named = np.array(list(map(named_as_rain, table.names)))
     return named if named.any() else np.array(list(map(_looks_like_rain, table.values.T)))
 
 

@@ -199,3 +199,10 @@ def test_a_plot_sets_an_upper_mass_aside():
     x, density = ax.lines[0].get_data()
     assert_allclose(np.trapezoid(density, x), 1, atol=0.01)
     plt.close("all")
+
+
+def test_totals_of_rain_stay_positive_though_the_record_is_far_from_zero():
+    totals = pd.DataFrame({"prcp": 200 + 80 * stats.norm.ppf(np.arange(1, 20) / 20)})
+    assert ParametricCDF().fit(totals).sample(5000, random_state=0)["prcp"].min() > 0
+    anomalies = ParametricCDF().fit(totals - 200)
+    assert anomalies.supports_[0].lower == -np.inf
