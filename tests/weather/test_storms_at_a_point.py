@@ -69,7 +69,8 @@ def test_storms_cross_the_ends_of_months_and_of_blocks(model):
     assert np.corrcoef(wet[first], wet[first - 1])[0, 1] == pytest.approx(usual, abs=0.05)
     sky, rng, state, hours = model._sky, np.random.default_rng(0), None, []
     for _ in range(20_000):
-        values, state = sky.steady_rain(0, state, 5, 1.0, rng)
+        values, stretch = sky.steady_rain(0, state, 5, 1.0, rng)
+        state = stretch.after(1)
         hours.append(values[:, 0] > 0)
     hours = np.array(hours)
     assert np.corrcoef(hours[1:, 0], hours[:-1, -1])[0, 1] == pytest.approx(usual, abs=0.06)

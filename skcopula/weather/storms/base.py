@@ -3,6 +3,7 @@
 import calendar
 import warnings
 from collections.abc import Callable, Sequence
+from itertools import repeat
 
 import numpy as np
 import pandas as pd
@@ -43,6 +44,7 @@ class BaseStorms(BaseGenerator):
 
     scales: Sequence[float] | None
     resolution: float | None
+    coef_: Array
 
     def _read_settings(self, record: Record) -> None:
         """Settle the scales and the resolution, and require every month of every column."""
@@ -60,10 +62,18 @@ class BaseStorms(BaseGenerator):
                 )
         self.n_obs_ = int(np.count_nonzero(known.any(axis=1) * record.weights))
 
-    def _fit_point(self, record: Record) -> None:
+    def _fit(self, record: Record, refit: bool = False) -> None:
+        raise NotImplementedError
+
+    def _refit(self, record: Record) -> None:
+        self._fit(record, refit=True)
+
+    def _fit_point(self, record: Record, refit: bool) -> None:
         """Fit the process at a point to the pooled columns of a record."""
         months = monthly_targets(record, self.scales_)
-        processes, converged = zip(*(fit_month(m, self.resolution_) for m in months), strict=True)
+        near = map(StormProcess._make, self.coef_) if refit else repeat(None)
+        fits = map(fit_month, months, repeat(self.resolution_), near)
+        processes, converged = zip(*fits, strict=True)
         self.coef_, self.converged_ = np.array(processes, dtype=float), all(converged)
         self.recorded_moments_ = np.array([_moments(m.rate * m.hours, m.shape) for m in months])
         if not self.converged_:
@@ -105,12 +115,12 @@ class BaseStorms(BaseGenerator):
         rain, buckets = through_gauges(rain, self.resolution_, buckets)
         return rain, (storms, buckets)
 
-    def _states_like(self, record: Record) -> list[UnderWay]:
+    def _states_like(self, record: Record) -> Callable[[np.random.Generator], UnderWay]:
         return states_like(self._sky_for(record.times), record, self.resolution_)
 
     def _states_after(self, record: Record) -> Callable[[np.random.Generator], State]:
         states = self._states_like(record)
-        return lambda rng: (states[rng.integers(len(states))], rng.random(len(self.columns_)))
+        return lambda rng: (states(rng), rng.random(len(self.columns_)))
 
     def _shape(self, process: StormProcess, hours: Array) -> Array:
         with np.errstate(all="ignore"):  # a month without rain has only a dry probability

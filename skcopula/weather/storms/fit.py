@@ -56,6 +56,20 @@ def _process(point: Array, rate: float = 1.0) -> StormProcess:
     return StormProcess(storm_rate, alpha, nu, kappa, phi, intensity, shape, spread, np.ones(()))
 
 
+def _point_of(process: StormProcess) -> Array:
+    """Undo `_process`."""
+    storms = process.storm_rate, process.alpha - 1, process.cell_duration
+    point = np.log([*storms, process.kappa, process.phi, process.shape, process.spread])
+    return point.clip(_LOWER, _UPPER)
+
+
+def _first_guesses(targets: Targets) -> Array:
+    """Return points with about as many storms as the dry probability implies."""
+    dry = np.clip(np.nan_to_num(targets.shape[2, 0], nan=0.5), 0.01, 1 - 1e-5)
+    start = np.r_[np.log(-np.log(dry) / (targets.hours[0] + 5)), _USUAL[1:]]
+    return np.clip(start + _STARTS, _LOWER + 0.1, _UPPER - 0.1)
+
+
 def _weights(targets: Targets) -> Array:
     """Return 1 over the misfit that is tolerated in each part of the shape.
 
@@ -69,8 +83,13 @@ def _weights(targets: Targets) -> Array:
     return np.where(np.isnan(targets.shape), 0.0, 1 / tolerated)
 
 
-def fit_month(targets: Targets, resolution: float) -> tuple[StormProcess, bool]:
-    """Return the process of least weighted squares, and whether the search converged."""
+def fit_month(
+    targets: Targets, resolution: float, near: StormProcess | None = None
+) -> tuple[StormProcess, bool]:
+    """Return the process of least weighted squares, and whether the search converged.
+
+    A refit begins `near` the fit, and so needs fewer rounds of allowing for the gauge.
+    """
     if np.isnan(targets.rate):  # the off-season
         return StormProcess(*np.full(9, np.nan)), True
     if targets.rate == 0:
@@ -103,13 +122,15 @@ def fit_month(targets: Targets, resolution: float) -> tuple[StormProcess, bool]:
         bounds = _LOWER, _UPPER
         return least_squares(lambda x: around(tuple(x))[-1], start, slopes, bounds, ftol=1e-4)
 
-    # Start with about as many storms as the dry probability implies.
-    dry = np.clip(np.nan_to_num(targets.shape[2, 0], nan=0.5), 0.01, 1 - 1e-5)
-    start = np.r_[np.log(-np.log(dry) / (targets.hours[0] + 5)), _USUAL[1:]]
-    starts = np.clip(start + _STARTS, _LOWER + 0.1, _UPPER - 0.1)
-    best = min((search(point, 0.0) for point in starts), key=lambda fit: fit.cost)
-    # Rounded again, so that the last digits, which differ between machines, change no draw.
-    for _ in range(_GAUGE_ROUNDS if resolution else 0):
-        effect = gauge_effect(_process(best.x.round(3)), targets.hours, tip).round(8)
-        best = search(best.x, effect)
+    def through_gauge(start: Array) -> OptimizeResult:
+        # Rounded again, so that the last digits, which differ between machines, change no draw.
+        return search(start, gauge_effect(_process(start.round(3)), targets.hours, tip).round(8))
+
+    if near is not None and near.storm_rate > 0:
+        best, n_rounds = through_gauge(_point_of(near)), 1
+    else:
+        fits = (search(start, 0.0) for start in _first_guesses(targets))
+        best, n_rounds = min(fits, key=lambda fit: fit.cost), _GAUGE_ROUNDS
+    for _ in range(n_rounds if resolution else 0):
+        best = through_gauge(best.x)
     return _process(best.x, targets.rate), bool(best.success)

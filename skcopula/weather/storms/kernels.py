@@ -81,9 +81,22 @@ def _pour(rain: Array, hours: float, site: int, start: float, end: float, rate: 
 
 
 @kernel
+def _carry(left: list, part: float, n_parts: int, birth: float, pulse: tuple) -> None:
+    """Note a pulse once for each part whose end it outlasts, with its times from that end."""
+    start, end, rate, site = pulse
+    number = int(birth / part) + 1
+    while number <= n_parts and end > number * part:
+        now = number * part
+        for value in (max(start - now, 0.0), end - now, rate, site, float(number)):
+            left.append(value)
+        number += 1
+
+
+@kernel
 def add_rain(
     rain: Array,
     hours: float,
+    n_parts: int,
     coef: Array,
     space: Array,
     places: Array,
@@ -91,14 +104,16 @@ def add_rain(
     pulses: Array,
     rng: np.random.Generator,
 ) -> Array:
-    """Add to rain (step, site) some pulses and the storms' new cells; return the pulses left."""
+    """Add to rain (step, site) some pulses and the storms' new cells; return the pulses left.
+
+    They are those under way at the end of each of `n_parts` equal parts, with that part's number.
+    """
     length, left = hours * len(rain), [0.0 for _ in range(0)]
+    part = length / n_parts
     for k in range(len(pulses)):
         start, end, rate, site = pulses[k]
         _pour(rain, hours, int(site), start, end, rate)
-        if end > length:
-            for value in (max(start - length, 0.0), end - length, rate, site):
-                left.append(value)
+        _carry(left, part, n_parts, 0.0, (start, end, rate, site))
 
     under, found = np.empty(places.shape[1:]), np.zeros(places.shape[1], np.int64)
     for k in range(len(storms)):
@@ -131,12 +146,10 @@ def add_rain(
                 j = found[i]
                 start, rate, site = birth + under[j, 3], strength * under[j, 4], under[j, 5]
                 _pour(rain, hours, int(site), start, start + duration, rate)
-                if start + duration > length:
-                    for value in (max(start - length, 0.0), start + duration - length, rate, site):
-                        left.append(value)
+                _carry(left, part, n_parts, birth, (start, start + duration, rate, site))
                 under[j, 2] = 0.0
             waiting = max(waiting - count, 0)
-    return np.array(left).reshape(-1, 4)
+    return np.array(left).reshape(-1, 5)
 
 
 @kernel

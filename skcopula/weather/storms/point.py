@@ -67,7 +67,7 @@ class BartlettLewis(BaseStorms):
         self.scales = scales
         self.resolution = resolution
 
-    def _fit(self, record: Record) -> None:
+    def _fit(self, record: Record, refit: bool = False) -> None:
         if len(record.names) > 1:
             raise ValueError(
                 f"BartlettLewis models one site, and the record has the columns {record.names}. "
@@ -75,7 +75,7 @@ class BartlettLewis(BaseStorms):
             )
         self._drop_cached()
         self._read_settings(record)
-        self._fit_point(record)
+        self._fit_point(record, refit)
 
     @cached_property
     def _sky(self) -> Sky:

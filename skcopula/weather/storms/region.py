@@ -1,7 +1,7 @@
 """Rain over a region as moving storms made of cells, in continuous space and time."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Self
@@ -122,7 +122,7 @@ class SpaceTimeStorms(BaseStorms):
         self.resolution = resolution
         self.velocity = velocity
 
-    def _fit(self, record: Record) -> None:
+    def _fit(self, record: Record, refit: bool = False) -> None:
         if len(record.names) < 2:
             raise ValueError(
                 "SpaceTimeStorms needs two sites or more to see how far storms reach, and the "
@@ -139,7 +139,7 @@ class SpaceTimeStorms(BaseStorms):
         means = _monthly_means(record.values, record.month, record.weights)
         self.rain_factors_ = np.nan_to_num(ratio(means, means.mean(axis=0)), nan=1.0)
         self.storm_shares_ = _storm_shares(record)
-        self._fit_point(self._pooled(record))
+        self._fit_point(self._pooled(record), refit)
 
         pairs = Pairs.of(record, self.sites_, self.scales_)
         if not pairs.weights.any():
@@ -293,16 +293,19 @@ class SpaceTimeStorms(BaseStorms):
         places = np.take_along_axis(places, across.argsort(axis=1)[..., None], axis=1)
         return Sky(coef, np.hstack(geometry[:3]), places)
 
-    def _states_like(self, record: Record) -> list[UnderWay]:
+    def _states_like(self, record: Record) -> Callable[[np.random.Generator], UnderWay]:
         if self.gauged_ is None:
             return super()._states_like(record)
         # The history is that of the gauges, whose own cells are then dropped.
         n_gauges = record.values.shape[1]
         sky = self._sky_over([self.gauged_, self], self.calendar_.is_daily)
-        return [
-            UnderWay(storms, pulses[pulses[:, 3] >= n_gauges] - [0, 0, 0, n_gauges])
-            for storms, pulses in states_like(sky, record, self.resolution_)
-        ]
+        states = states_like(sky, record, self.resolution_)
+
+        def draw(rng: np.random.Generator) -> UnderWay:
+            storms, pulses = states(rng)
+            return UnderWay(storms, pulses[pulses[:, 3] >= n_gauges] - [0, 0, 0, n_gauges])
+
+        return draw
 
     @property
     def params_(self) -> pd.DataFrame:

@@ -24,6 +24,21 @@ class UnderWay(NamedTuple):
 CLEAR = UnderWay(np.empty((0, 9)), np.empty((0, 4)))
 
 
+class Stretch(NamedTuple):
+    """The storms of a simulated time, and the pulses that outlast each of its equal parts."""
+
+    storms: Array
+    pulses: Array  # with the number of the part, from 1, in a last column
+    part_hours: float
+
+    def after(self, part: int) -> UnderWay:
+        """Return what is under way at the end of a part."""
+        now = part * self.part_hours
+        storms = self.storms[(self.storms[:, 0] < now) & (self.storms[:, 1] > now)]
+        storms[:, :2] -= now
+        return UnderWay(storms, self.pulses[self.pulses[:, 4] == part, :4].copy())
+
+
 class Sky(NamedTuple):
     """The parameters and the points, in tables with an entry for each month.
 
@@ -51,17 +66,16 @@ class Sky(NamedTuple):
         edges: Array,
         rng: np.random.Generator,
         storms_rng: np.random.Generator | None = None,
-    ) -> tuple[Array, UnderWay]:
+        n_parts: int = 1,
+    ) -> tuple[Array, Stretch]:
         """Return the depths (step, point), with new storms of the months between the edges."""
         from skcopula.weather.storms.kernels import add_rain, draw_storms
 
         new = draw_storms(*self, months, edges, storms_rng or rng)
         storms = np.concatenate([state.storms, new])
-        rain, length = np.zeros((n_steps, self.places.shape[1])), n_steps * hours
-        pulses = add_rain(rain, hours, *self, storms, state.pulses, rng)
-        storms = storms[storms[:, 1] > length]
-        storms[:, :2] -= length
-        return rain, UnderWay(storms, pulses)
+        rain = np.zeros((n_steps, self.places.shape[1]))
+        pulses = add_rain(rain, hours, n_parts, *self, storms, state.pulses, rng)
+        return rain, Stretch(storms, pulses, n_steps * hours / n_parts)
 
     def steady_rain(
         self,
@@ -70,13 +84,15 @@ class Sky(NamedTuple):
         n_steps: int,
         hours: float,
         rng: np.random.Generator,
-    ) -> tuple[Array, UnderWay]:
+        n_parts: int = 1,
+    ) -> tuple[Array, Stretch]:
         """Return the depths in a month that never ends."""
         months = np.array([month])
         if state is None:
             edges = np.array([-_STORMS_LEAD, _CELLS_LEAD]) / 3600
-            state = self.rain(CLEAR, 1, edges[1], months, edges, rng)[1]
-        return self.rain(state, n_steps, hours, months, np.array([0.0, n_steps * hours]), rng)
+            state = self.rain(CLEAR, 1, edges[1], months, edges, rng)[1].after(1)
+        edges = np.array([0.0, n_steps * hours])
+        return self.rain(state, n_steps, hours, months, edges, rng, n_parts=n_parts)
 
     def dated_rain(
         self, times: Times, state: UnderWay | None, rng: np.random.Generator
@@ -87,14 +103,14 @@ class Sky(NamedTuple):
             now -= now % DAY
         if state is None:
             months, edges = _months(years, now - _CELLS_LEAD, -_STORMS_LEAD, _CELLS_LEAD)
-            state = self.rain(CLEAR, 1, _CELLS_LEAD / 3600, months, edges, rng)[1]
+            state = self.rain(CLEAR, 1, _CELLS_LEAD / 3600, months, edges, rng)[1].after(1)
         hours, (months, edges) = size / 3600, _months(years, now, 0, size * len(times))
         # With a stream for the storms, a seed starts with the same rain at any step and length.
         storms_rng = np.random.default_rng(rng.integers(2**63))
-        rain, state = self.rain(state, len(times), hours, months, edges, rng, storms_rng)
+        rain, stretch = self.rain(state, len(times), hours, months, edges, rng, storms_rng)
         for i in np.flatnonzero(self.coef[months, 0] == 0):  # no storm enters a rainless month
             rain[int(np.ceil(edges[i] / hours - 1e-6)) : int(edges[i + 1] / hours + 1e-6)] = 0
-        return rain, state
+        return rain, stretch.after(1)
 
 
 def with_crossings(coef: Array) -> Array:
