@@ -47,18 +47,27 @@ class TimeSpan:
         """The month of each step, January being 0."""
         return DAY_MONTHS[self.day]
 
-    def repeated(self, n_runs: int) -> "TimeSpan":
+    def repeated(self, n_runs: int, covariates: Array | None = None) -> "TimeSpan":
         """Return the same days several times over, for a simulation that needs only their `day`."""
+        covariates = np.tile(self.covariates, (n_runs, 1)) if covariates is None else covariates
         times = Times(self.times.calendar, np.tile(self.times.seconds, n_runs))
-        span = TimeSpan(times, self.year_start, np.tile(self.covariates, (n_runs, 1)))
+        span = TimeSpan(times, self.year_start, covariates)
         vars(span)["day"] = np.tile(self.day, n_runs)
         return span
 
     def later(self, shift: int, n_steps: int | None = None) -> "TimeSpan":
         """Return as many steps, or `n_steps`, some steps later; its last covariates hold."""
-        rows = shift + np.arange(len(self) if n_steps is None else n_steps)
-        times = self.times.calendar.at(self.times.steps[0] + rows)
-        return TimeSpan(times, self.year_start, self.covariates.take(rows, axis=0, mode="clip"))
+        if (shift, n_steps) not in self._later:
+            rows = shift + np.arange(len(self) if n_steps is None else n_steps)
+            times = self.times.calendar.at(self.times.steps[0] + rows)
+            covariates = self.covariates.take(rows, axis=0, mode="clip")
+            self._later[shift, n_steps] = TimeSpan(times, self.year_start, covariates)
+        return self._later[shift, n_steps]
+
+    @cached_property
+    def _later(self) -> dict[tuple[int, int | None], "TimeSpan"]:
+        """The results of `later`, which every path of a forecast asks for again."""
+        return {}
 
     def lead_in(self, n_steps: int, n_own: int = 0) -> "TimeSpan":
         """Return some earlier steps and its own first ones, all under its first covariates."""

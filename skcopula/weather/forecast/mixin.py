@@ -1,6 +1,6 @@
 """The method ``forecast`` of every generator."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
@@ -17,7 +17,7 @@ from skcopula.weather.forecast.history import read_history
 from skcopula.weather.forecast.paths import Continuation
 from skcopula.weather.forecast.quotas import follow
 from skcopula.weather.forecast.terciles import read_targets
-from skcopula.weather.span import Record
+from skcopula.weather.span import Record, TimeSpan
 
 if TYPE_CHECKING:
     from skcopula.weather.base import BaseGenerator
@@ -33,6 +33,13 @@ class ForecastMixin:
         generator at other points, the record is one of the gauges.
         """
         raise NotImplementedError(f"{type(self).__name__} cannot go on from a history.")
+
+    def _simulate_paths(
+        self, starts: Iterable[tuple[TimeSpan, Any]], rng: np.random.Generator
+    ) -> Iterator[Array]:
+        """Yield the values of ``_simulate`` for each span and state. The times are the same."""
+        for span, state in starts:
+            yield cast("BaseGenerator", self)._simulate(span, state, rng)[0]
 
     @cached_property
     def _tercile_bounds(self) -> dict[tuple, tuple[float, float]]:

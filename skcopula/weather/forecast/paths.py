@@ -72,17 +72,21 @@ class Continuation:
         held, rng, generator = task[0], as_generator(task[1]), self.generator
         paths = np.empty((len(held), len(self.rows), len(generator.columns_)))
         terciles = np.empty((len(held), len(self.targets)), int)
+        for number, values in enumerate(generator._simulate_paths(self._starts(held, rng), rng)):
+            paths[number] = values[self.rows]
+            terciles[number] = [target.tercile(values, self.times) for target in self.targets]
+        return paths, terciles
+
+    def _starts(self, held: Array, rng: np.random.Generator) -> Iterator[tuple[TimeSpan, Any]]:
+        """Yield each path's span, under its own covariates, and the state that it starts from."""
+        generator = self.generator
         spans: dict[bytes, TimeSpan] = {}  # a span keeps what it has worked out from its dates
-        for number, case in enumerate(held):
+        for case in held:
             if (span := spans.get(case.tobytes())) is None:
                 covariates = generator._standardised(self.covariates.under(case))
                 span = TimeSpan(self.times, generator.year_start_, covariates)
                 spans[case.tobytes()] = span
-            state = generator._warm_up(span, rng) if self.record is None else self._states(rng)
-            values = generator._simulate(span, state, rng)[0]
-            paths[number] = values[self.rows]
-            terciles[number] = [target.tercile(values, self.times) for target in self.targets]
-        return paths, terciles
+            yield span, generator._warm_up(span, rng) if self.record is None else self._states(rng)
 
     @cached_property
     def _states(self) -> Callable[[np.random.Generator], Any]:

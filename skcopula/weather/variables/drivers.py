@@ -1,5 +1,6 @@
 """What a variable's mean depends on: the season, covariates, and the rain there and nearby."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -66,16 +67,18 @@ class RainEffects:
     def drivers(self, span: TimeSpan, rain: Array) -> Drivers:
         """Return drivers with a row for each site, and ``rained``: the days known to be wet.
 
-        `rain` begins `DAYS_BEHIND` before the span and ends `DAYS_AHEAD` after it.
+        `rain` begins `DAYS_BEHIND` before the span and ends `DAYS_AHEAD` after it. If the span is
+        several paths end to end, `rain` has the shape (rows, paths, days).
         """
         drivers: Drivers = {"season": (np.ones(len(span)), self.n_harmonics)}
         drivers |= {f"covariate_{k}": (column, 0) for k, column in enumerate(span.covariates.T)}
         if not len(rain):
             return drivers
-        day = np.pad(span.day, (DAYS_BEHIND, DAYS_AHEAD), mode="edge")
-        wet, size = self._signals(day, rain)
-        drivers["rained"] = rain[self.own, DAYS_BEHIND:-DAYS_AHEAD] > 0, 0
-        return drivers | self._from_signals(wet, size)
+        around = np.arange(-DAYS_BEHIND, rain.shape[-1] - DAYS_BEHIND)
+        day = span.day.reshape(*rain.shape[1:-1], -1).take(around, axis=-1, mode="clip")
+        wet, size = self._signals(day.ravel(), rain.reshape(len(rain), -1))
+        drivers["rained"] = lagged(rain[self.own], 0) > 0, 0
+        return drivers | self._from_signals(wet.reshape(rain.shape), size.reshape(rain.shape))
 
     def usual_drivers(self, year: TimeSpan) -> Drivers:
         """Return the drivers of a year in which the rain is not known."""
@@ -105,28 +108,29 @@ class RainEffects:
         drivers = _lags(wet[self.own], size[self.own], self.n_harmonics)
         if self.nearby.any():
             n_gauges = self.nearby.shape[1]
-            near = _lags(
-                self.nearby @ wet[:n_gauges], self.nearby @ size[:n_gauges], self.n_harmonics
-            )
+            wet, size = (np.tensordot(self.nearby, x[:n_gauges], 1) for x in (wet, size))
+            near = _lags(wet, size, self.n_harmonics)
             near["size_0"] = near["size_0"][0], min(self.n_harmonics, 1)
             drivers |= {NEARBY + name: driver for name, driver in near.items()}
         return drivers
 
 
+def lagged(values: Array, lag: int) -> Array:
+    """Return, for each day of a span, the value some days before; they are laid out like rain."""
+    n_days = values.shape[-1] - DAYS_BEHIND - DAYS_AHEAD
+    days = values[..., DAYS_BEHIND - lag :][..., :n_days]
+    return days.reshape(len(days), math.prod(days.shape[1:]))
+
+
 def _lags(wet: Array, size: Array, n_harmonics: int) -> Drivers:
-    n_days = wet.shape[1] - DAYS_BEHIND - DAYS_AHEAD
-
-    def before(values: Array, lag: int) -> Array:
-        return values[:, DAYS_BEHIND - lag :][:, :n_days]
-
     drivers = {
-        f"wet_{lag}": (before(wet, lag), min(n_harmonics, 1 if lag else 2))
+        f"wet_{lag}": (lagged(wet, lag), min(n_harmonics, 1 if lag else 2))
         for lag in range(-DAYS_AHEAD, DAYS_AHEAD + 1)
     }
-    drivers |= {f"size_{lag}": (before(size, lag), 0) for lag in (0, 1)}
-    counts = np.hstack([0 * wet[:, :1], wet.cumsum(axis=1)])
+    drivers |= {f"size_{lag}": (lagged(size, lag), 0) for lag in (0, 1)}
+    counts = wet.cumsum(axis=-1) - wet  # of the days before
     for window in _WINDOWS:
-        share = (before(counts, 0) - before(counts, window)) / window
+        share = (lagged(counts, 0) - lagged(counts, window)) / window
         drivers[f"wet_{window}d"] = share, min(n_harmonics, 1)
     return drivers
 

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from itertools import compress
@@ -305,6 +305,11 @@ class WeatherGenerator(BaseGenerator):
 
     def _simulate(self, span: TimeSpan, state: Any, rng: np.random.Generator) -> tuple[Array, Any]:
         return self._simulator.simulate(span, state, rng)
+
+    def _simulate_paths(
+        self, starts: Iterable[tuple[TimeSpan, Any]], rng: np.random.Generator
+    ) -> Iterator[Array]:
+        return self._simulator.paths(starts, rng)
 
     def _states_after(self, record: Record) -> Callable[[np.random.Generator], Any]:
         return self._simulator.states_after(record)

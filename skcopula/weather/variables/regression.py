@@ -3,20 +3,21 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from skcopula._interface.types import Array
 from skcopula._numerics.differences import finite_differences
 from skcopula._numerics.linalg import positive_power
 from skcopula.distributions import get_distribution
 from skcopula.families import Copula, Probability, get_family
-from skcopula.smoothing import Design, Rows, fit_distribution, fit_penalized, spans
+from skcopula.smoothing import Design, PenalizedFit, Rows, fit_penalized, spans
 from skcopula.weather.seasons import DAY_FRACTIONS, day_basis
 from skcopula.weather.span import Record, TimeSpan
 
 NORMAL = get_distribution("normal")
 _ROWS_PER_COEFFICIENT = 4
 # For the mean and the log sd. They shrink rain's effects in seasons with hardly any rain.
-_RIDGES = (1.0, 50.0)
+_MEAN_RIDGE, _SD_RIDGE = 1.0, 50.0
 _COPULA_RIDGE = 10.0
 
 # A driver's values, and the number of harmonics over which its effect changes.
@@ -31,10 +32,9 @@ def regress(y: Array, record: Record, mean: Drivers, sd: Drivers, name: str) -> 
     """
     complete = ~np.isnan(y + sum(values for values, _ in (mean | sd).values()))
     rows = np.flatnonzero(complete & (record.weights > 0))
-    (of_mean, ridge), (of_sd, sd_ridge) = (
-        _design(drivers, record.day[rows], rows, size)
-        for drivers, size in zip((mean, sd), _RIDGES, strict=True)
-    )
+    cell, examples = _cells(sd, record.day, rows)
+    of_mean, ridge = _design(mean, record.day, rows, _MEAN_RIDGE)
+    of_sd, sd_ridge = _design(sd, record.day, examples, _SD_RIDGE)
     needed = _ROWS_PER_COEFFICIENT * (len(of_mean) + len(of_sd))
     if len(rows) < needed:
         raise ValueError(
@@ -44,13 +44,36 @@ def regress(y: Array, record: Record, mean: Drivers, sd: Drivers, name: str) -> 
         )
     y, weights = y[rows], record.weights[rows]
     coef = _least_squares(of_mean, y, weights, ridge)
-    designs = [Design(np.ones((len(rows), 1))), Design(of_sd.T, ridge=sd_ridge)]
-    fit = fit_distribution(NORMAL, y - coef @ of_mean, designs, weights=weights)
+    counts = np.bincount(cell, weights)
+    variances = np.bincount(cell, weights * (y - coef @ of_mean) ** 2) / counts
+    fit = _fit_log_sd(variances, counts, Design(of_sd.T, ridge=sd_ridge))
     result: dict[str, Any] = {"converged": fit.converged}
-    for part, drivers, coefs in (("mean", mean, coef), ("sd", sd, fit.coefs[1])):
+    for part, drivers, coefs in (("mean", mean, coef), ("sd", sd, fit.coef)):
         parts = spans([2 * count + 1 for _, count in drivers.values()])
         result[part] = {driver: coefs[at] for driver, at in zip(drivers, parts, strict=True)}
     return result
+
+
+def _cells(drivers: Drivers, day: Array, rows: Array) -> tuple[Array, Array]:
+    """Group the rows that share their day and drivers; return each row's group, and one of each."""
+    cell = day[rows]
+    for values, _ in drivers.values():
+        cell = pd.factorize(cell + (cell.max(initial=0) + 1) * pd.factorize(values[rows])[0])[0]
+    examples = np.empty(cell.max(initial=-1) + 1, int)
+    examples[cell] = rows
+    return cell, examples
+
+
+def _fit_log_sd(variances: Array, counts: Array, design: Design) -> PenalizedFit:
+    """Fit normal residuals of mean 0, given the mean square and the count of each group."""
+
+    def likelihood(eta: Array, rows: Rows) -> tuple[Array, Array, Array]:
+        ratios = variances[rows] * np.exp(-2 * eta)
+        return -(eta + ratios / 2)[0], ratios - 1, -2 * ratios[None]
+
+    start = np.zeros(design.matrix.shape[1])
+    start[0] = np.log(max(np.average(variances, weights=counts), 1e-100)) / 2
+    return fit_penalized(likelihood, [design], start, weights=counts, max_step=2.0)
 
 
 def _least_squares(terms: Array, y: Array, weights: Array, ridge: Array) -> Array:
@@ -107,7 +130,7 @@ def gaussian(rho: Array) -> Copula:
 
 def _design(drivers: Drivers, day: Array, rows: Array, ridge: float) -> tuple[Array, Array]:
     """Return a row for each coefficient, and its ridge."""
-    waves = day_basis(max(count for _, count in drivers.values())).T.take(day, axis=1)
+    waves = day_basis(max(count for _, count in drivers.values())).T.take(day[rows], axis=1)
     blocks, ridges = [], []
     for name, (values, count) in drivers.items():
         blocks.append(waves[: 2 * count + 1] * values[rows])

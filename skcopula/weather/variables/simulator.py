@@ -1,7 +1,8 @@
 """A fitted `WeatherGenerator` at work: free weather, weather given a record, and its density."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from skcopula._interface.types import Array
 from skcopula.weather.gauge import excess_over
 from skcopula.weather.schedule import block_steps
 from skcopula.weather.span import Record, TimeSpan
-from skcopula.weather.variables.drivers import DAYS_AHEAD, DAYS_BEHIND, RainEffects
+from skcopula.weather.variables.drivers import DAYS_AHEAD, DAYS_BEHIND, RainEffects, lagged
 from skcopula.weather.variables.memory import ScoreMemory
 from skcopula.weather.variables.points import PointScores
 from skcopula.weather.variables.regression import Drivers
@@ -47,14 +48,36 @@ class Simulator:
 
     def simulate(self, span: TimeSpan, state: Any, rng: np.random.Generator) -> tuple[Array, Past]:
         """Return a row for each day, and the state to go on from."""
+        rain, scores, past = self._draw(span, state, rng)
+        return self._weather(span, rain, scores), past
+
+    def paths(
+        self, starts: Iterable[tuple[TimeSpan, Any]], rng: np.random.Generator
+    ) -> Iterator[Array]:
+        """Yield the days of many paths over the same times, turned into weather a block at once."""
+        drawn = ((span, *self._draw(span, state, rng)[:2]) for span, state in starts)
+        for first in drawn:
+            n_paths = block_steps(len(self.is_rain)) // (len(first[0]) + _OVERLAP)
+            spans, rains, scores = zip(first, *islice(drawn, max(n_paths - 1, 0)), strict=True)
+            span = spans[0].repeated(len(spans), np.vstack([own.covariates for own in spans]))
+            days = self._weather(span, np.stack(rains, axis=1), np.hstack(scores))
+            yield from np.split(days, len(spans))
+
+    def _draw(
+        self, span: TimeSpan, state: Any, rng: np.random.Generator
+    ) -> tuple[Array, Array, Past]:
+        """Return all that is random: the rain around a span, and the scores of its days."""
         rain, past = self.rain_around(span, state or Past(), rng)
         scores, memory = self.memory.simulate(span, past.memory, rng)
         residuals = None
         if self.points:
             scores, residuals = self.points.draw(scores, past.points, rng)
+        return rain, scores, past._replace(memory=memory, points=residuals)
+
+    def _weather(self, span: TimeSpan, rain: Array, scores: Array) -> Array:
+        """Return a row for each day. The rain may have paths, as in `RainEffects.drivers`."""
         values = self.steps.from_scores(span, scores, self.drivers(span, rain))
-        days = self._joined(rain[:, DAYS_BEHIND:-DAYS_AHEAD], values)
-        return days, past._replace(memory=memory, points=residuals)
+        return self._joined(lagged(rain, 0), values)
 
     def rain_around(self, span: TimeSpan, past: Past, rng: Any) -> tuple[Array, Past]:
         """Simulate the rain that a span's drivers need, with a row for each column of it."""
@@ -139,13 +162,16 @@ class Simulator:
         n_gauges, n_rows = len(rain.names), len(self.effects.fitted.get("knots", ()))
         recent = padded(rain.values.T, n_rows)[:, -len(last) - _OVERLAP :]
         rains = self.rain_generator._states_after(rain) if n_rows else None
+        known: dict[bytes, Scores] = {}  # the last days' scores, by which of the next days are wet
 
         def draw(rng: np.random.Generator) -> Past:
             around, state = recent.copy(), None
             if rains is not None:
                 ahead, state = self.rain_generator._simulate(next_days, rains(rng), rng)
                 around[:, -DAYS_AHEAD:] = ahead.T
-            scores = gauged._scores(last, around[:n_gauges])
+            wet = (self.excess(around[:n_gauges, -DAYS_AHEAD:]) > 0).tobytes()
+            if (scores := known.get(wet)) is None:
+                scores = known[wet] = gauged._scores(last, around[:n_gauges])
             return Past(
                 around[:, -_OVERLAP:], state, memories(last, scores.values, scores.side, rng)
             )
