@@ -1,5 +1,7 @@
 """Whole calendar years of days, and their months and dekads."""
 
+from functools import cached_property
+
 import numpy as np
 
 from skcopula._interface.types import Array
@@ -99,6 +101,12 @@ class WholeYears:
     def annual_maxima(self, daily: Array) -> Array:
         """Return each year's largest value."""
         return np.fmax.reduceat(daily, self.month_starts[::12], axis=-1)
+
+    @cached_property
+    def season_days(self) -> dict[str, Array]:
+        """The positions of the days of each of `SEASONS`."""
+        month = self.spread(np.arange(12))
+        return {name: np.flatnonzero(np.isin(month, own)) for name, own in SEASONS.items()}
 
     def spread(self, by_month: Array) -> Array:
         """Give each day the value of its month of the year."""

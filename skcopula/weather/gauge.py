@@ -39,7 +39,7 @@ def _looks_like_rain(column: Array) -> bool:
 def excess_over(rain: Array, threshold: float) -> Array:
     """Return the rain above the threshold, 0 on dry days and NaN in gaps."""
     # The margin keeps a value that equals the threshold dry after rounding to float32.
-    return np.where(rain <= threshold * (1 + 1e-6), 0.0, rain - threshold)
+    return np.maximum(rain - threshold, 0.0) * (rain > threshold * (1 + 1e-6))
 
 
 def typical_fall(rain: Array) -> float:

@@ -41,21 +41,20 @@ class Joint:
 
     def _contrasts(self, wet: Array, where: str) -> Statistics:
         days = np.stack([wet == 1, wet == 0])[:, None] & ~np.isnan(self.anomalies)
-        sums = self.years.by_month(np.add, np.where(days, self.anomalies, 0)).sum(axis=-1)
+        sums = self.years.by_month(np.add, days * np.nan_to_num(self.anomalies)).sum(axis=-1)
         counts = self.years.by_month(np.add, days).sum(axis=-1)
         for season, months in SEASONS.items():
             on_wet, on_dry = ratio(sums[..., months].sum(-1), counts[..., months].sum(-1))
             yield "wet-dry contrast", f"wet less dry days{where}, {season}", on_wet - on_dry
-        after = mean(self.anomalies[:, 1:][:, wet[:-1] == 1])
+        after = mean(self.anomalies.take(np.flatnonzero(wet[:-1] == 1) + 1, 1))
         yield "wet-dry contrast", f"anomaly after a wet day{where}", after
 
     def _correlations(self, rain: Array, totals: Array, where: str) -> Statistics:
         # Roots keep a few storms, or a few very wet seasons, from deciding a correlation.
         check, roots = "correlation with rain", np.cbrt(rain)
-        month = self.years.spread(np.arange(12, dtype=np.int8))
         for season, months in list(SEASONS.items())[1:]:
-            days = np.isin(month, months)
-            daily = correlations(self.anomalies[:, days], roots[None, days])[:, 0]
+            days = self.years.season_days[season]
+            daily = correlations(self.anomalies.take(days, 1), roots[None, days])[:, 0]
             yield check, f"days{where}, {season}", daily
             wetness = np.sqrt(_of_season(totals[None], months))
             yearly = correlations(_of_season(centred(self.means), months), wetness)[:, 0]

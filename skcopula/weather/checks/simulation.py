@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,7 @@ from skcopula.weather.sites import sites_of_columns
 from skcopula.weather.span import Record
 
 _RECORDS_PER_TASK = 25
+_VALUES_AT_ONCE = 2**17  # of records that are measured together, within the processor's cache
 
 
 def check_simulation(
@@ -138,7 +140,7 @@ def check_simulation(
     tasks = [jobs[k : k + _RECORDS_PER_TASK] for k in range(0, len(jobs), _RECORDS_PER_TASK)]
     weather = replica.by_day(observed.values)
     labels, simulated = survey.labels(weather), run_tasks(replica.measure, tasks, n_jobs, verbose)
-    pooled = np.column_stack([survey.measure(weather), *simulated])
+    pooled = np.column_stack([survey.measure(weather[None]), *simulated])
     more_labels, patterns = survey.patterns(labels, pooled)
     pooled = np.vstack([pooled, patterns])
     return SimulationCheck(labels + more_labels, pooled[:, 0], pooled[:, 1:])
@@ -172,12 +174,14 @@ class _Replica:
         """Return a column of statistics for each generator and seed."""
         times, gaps = self.record.times, np.isnan(self.record.values)
         schedule = Schedule(times.calendar, times.steps[0], len(self.survey.years.years))
-        columns = []
-        for generator, seed in jobs:
+
+        def draw(generator: WeatherModel, seed: int) -> Array:
             drawn = generator._path(schedule, self.covariates, as_generator(seed))
-            values = np.where(gaps, np.nan, drawn[: len(gaps)])
-            columns.append(self.survey.measure(self.by_day(values)))
-        return np.column_stack(columns)
+            return self.by_day(np.where(gaps, np.nan, drawn[: len(gaps)]))
+
+        size = max(_VALUES_AT_ONCE // (self.survey.years.n_days * gaps.shape[1]), 1)
+        batches = (starmap(draw, jobs[k : k + size]) for k in range(0, len(jobs), size))
+        return np.hstack([self.survey.measure(np.array(list(batch))) for batch in batches])
 
     def by_day(self, values: Array) -> Array:
         """Return a row for each column, on the survey's days: rain summed, the rest averaged."""

@@ -1,6 +1,6 @@
 """The statistics in which a record is compared with simulations."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -70,6 +70,7 @@ class Survey:
         # With (variable, site) for columns, each site's rain is set against its own variables only.
         places = np.array([str(c[1]) if has_two_levels(columns) else "" for c in columns])
         self.beside = places[is_rain][:, None] == places[~is_rain]
+        self.companies = np.unique(self.beside[self.beside.any(axis=1)], axis=0)[::-1]
         self.covariates = {
             name: centred(years.monthly_means(daily)) for name, daily in covariates.items()
         }
@@ -78,15 +79,15 @@ class Survey:
         """Return the check, the column and the statistic of each value of `measure`."""
         return [
             (check, column, statistic)
-            for columns, statistics in self._groups(weather)
+            for columns, statistics in self._groups(weather[None])
             for check, statistic, _ in statistics
             for column in columns
         ]
 
-    def measure(self, weather: Array) -> Array:
-        """Return every statistic."""
-        groups = self._groups(weather)
-        return np.concatenate([values for _, statistics in groups for *_, values in statistics])
+    def measure(self, records: Array) -> Array:
+        """Return a column of statistics for each of some records (record, column, day)."""
+        found = (values for _, statistics in self._groups(records) for *_, values in statistics)
+        return np.hstack([values.reshape(len(records), -1) for values in found]).T
 
     def patterns(self, labels: list[Label], pooled: Array) -> tuple[list[Label], Array]:
         """Return the statistics that compare records, from all records' (statistics, records)."""
@@ -99,9 +100,14 @@ class Survey:
                     values.append(group.clustering(pooled[rows]))
         return names, np.reshape(values, (len(names), pooled.shape[1]))
 
-    def _groups(self, weather: Array) -> Groups:
-        rain, others = weather[self.is_rain], weather[~self.is_rain]
+    def _groups(self, records: Array) -> Groups:
+        """Yield statistics whose values run over the columns of one record after another."""
+        n_days = records.shape[-1]
+        rain, others = (
+            records[:, own].reshape(-1, n_days) for own in (self.is_rain, ~self.is_rain)
+        )
         wet = np.sign(excess_over(rain, self.wet_threshold))
+        totals = means = anomalies = np.empty(0)
         if self.sites:
             dekads = self.years.dekad_sums(rain)
             totals = self.years.monthly_means(rain) * self.years.month_lengths
@@ -113,20 +119,28 @@ class Survey:
             # The square root keeps a few very wet months from deciding a correlation.
             yield self.sites, self._against_covariates(np.sqrt(totals))
         for site, (contract, columns) in self.contracts.items():
-            days = {variable: weather[[j]] for variable, j in columns.items()}
+            days = {variable: records[:, j] for variable, j in columns.items()}
             yield [site], contract._checked_statistics(days, self.years)
         if self.others:
             means = self.years.monthly_means(others)
             anomalies = others - self.years.spread(mean(means))
             yield self.others, self._temperature(others, means, anomalies)
             yield self.others, self._against_covariates(means)
+        series = rain, wet, totals, others, means, anomalies
+        by_record = (x.reshape(len(records), len(x) // len(records), *x.shape[1:]) for x in series)
+        yield from _end_to_end(map(self._together, *by_record))
+
+    def _together(
+        self, rain: Array, wet: Array, totals: Array, others: Array, means: Array, anomalies: Array
+    ) -> Groups:
+        """Yield the statistics that set one record's columns against each other."""
         for group in self.networks:
             own = group.columns
             if group.is_rain:
                 yield from self._rain_network(group, rain[own], wet[own], totals[own])
             else:
                 yield from self._other_network(group, means[own], anomalies[own])
-        for own in np.unique(self.beside[self.beside.any(axis=1)], axis=0)[::-1]:
+        for own in self.companies:
             joint = Joint(self.years, others[own], means[own], anomalies[own])
             names = np.compress(own, self.others).tolist()
             gauges = np.flatnonzero((self.beside == own).all(axis=1))
@@ -224,6 +238,15 @@ class Survey:
                 left = anomalies[:, months].reshape(len(anomalies), -1)
                 found = correlations(left, values[months].reshape(1, -1))[:, 0]
                 yield f"residuals against {name}", f"correlation, {label}", found
+
+
+def _end_to_end(records: Iterable[Groups]) -> Groups:
+    """Join the values that several records have of the same statistics."""
+    for groups in zip(*records, strict=True):
+        (columns, *_), statistics = zip(*groups, strict=True)
+        for same in zip(*statistics, strict=True):
+            check, name, _ = same[0]
+            yield columns, iter([(check, name, np.concatenate([values for *_, values in same]))])
 
 
 def _mean_anomaly(monthly: Array) -> Array:
