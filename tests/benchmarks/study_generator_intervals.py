@@ -15,7 +15,7 @@ from skcopula.weather import GLMRainfall
 LEVELS = [0, 10, 25, 50]  # mm in a day
 
 
-def main(n_samples=60):
+def main(n_samples=40):
     truth, event = GLMRainfall().fit(load_fort_collins()["prcp"]["1960":]), {"prcp": LEVELS}
     chances = truth.probability(event, n_samples=10**7, n_refits=0, random_state=0).value
     covered = {"with refits": [], "n_refits=0": []}
