@@ -5,7 +5,7 @@ All are simple in the reduced value h = log(1 + xi z) / xi of the standardised v
 
 import numpy as np
 from numpy.polynomial.polynomial import polyval
-from scipy import special
+from scipy import optimize, special
 
 from skcopula._interface.types import Array
 from skcopula._numerics.parameters import Log, Logit, Parameter
@@ -20,6 +20,8 @@ from skcopula.distributions.moments import Moments, average, mean_and_sd, requir
 _XI = Parameter("xi", -1.0, np.inf, Log(-1.0), edge_prior=4.0, regular_above=-0.5)
 # Keeps the largest value inside the support of a fit with xi = −1, despite rounding.
 _MARGIN = 1e-12
+# The first step and the limits of the search in `_pareto_peak`.
+_PARETO_STEP, _PARETO_RANGE = 0.2, (-25.0, 200.0)
 
 
 class GEV(Distribution):
@@ -144,8 +146,13 @@ class GeneralisedPareto(Distribution):
         return mean * (1 - xi), xi
 
     def _fit(self, y: Array, weights: Array) -> ConstantFit:
-        uniform = self._scored(y, weights, (y.max() * (1 + _MARGIN), -1.0))
-        return best_fit(uniform, super()._fit(y, weights))
+        top, (sigma, xi) = y.max(), self._start(y, weights)
+        uniform = self._scored(y, weights, (top * (1 + _MARGIN), -1.0))
+        sigma, xi, converged = _pareto_peak(y / top, weights / weights.sum(), top * xi / sigma)
+        if not xi > -1:
+            return uniform
+        fit = self._scored(y, weights, (top * sigma, xi))
+        return best_fit(uniform, fit._replace(converged=converged))
 
 
 class GeneralisedLogistic(Distribution):
@@ -210,6 +217,34 @@ class GeneralisedLogistic(Distribution):
         skewness = np.clip(np.nan_to_num(moments.skewness), -0.8, 0.8)
         mu, sigma, xi = self._from_lmoments(moments._replace(skewness=skewness))
         return mu, max(sigma, 1.1 * np.max(xi * (mu - y))), xi
+
+
+def _pareto_peak(z: Array, shares: Array, ratio: float) -> tuple[float, float, bool]:
+    """Climb the Pareto likelihood of values up to 1, from a guess at the ratio xi / sigma.
+
+    At a given ratio the likeliest xi is the mean of log(1 + ratio z), so only the ratio is searched
+    for, as t = log(1 + ratio). Returns sigma, xi and whether the climb ended on a peak.
+    """
+
+    def params_at(t: float) -> tuple[float, float, Array]:
+        ratio = float(np.expm1(t)) or 1e-100
+        scaled = ratio * z
+        xi = float(shares @ np.log1p(scaled))
+        return xi / ratio, xi, scaled
+
+    def slope(t: float) -> float:
+        """Return a positive multiple of the likelihood's slope."""
+        t = t if abs(t) > 1e-8 else 1e-8  # nearer to 0, the difference below is lost in rounding
+        _, xi, scaled = params_at(t)
+        return float(xi - (1 + xi) * (shares @ (scaled / (1 + scaled)))) / xi**2
+
+    t = float(np.log1p(ratio))
+    step = np.copysign(_PARETO_STEP, slope(t))
+    while _PARETO_RANGE[0] < t < _PARETO_RANGE[1]:
+        if step * slope(t + step) <= 0:
+            return *params_at(optimize.brentq(slope, t, t + step, xtol=1e-10))[:2], True
+        t, step = t + step, step * 1.3
+    return *params_at(np.clip(t, *_PARETO_RANGE))[:2], False
 
 
 def _logistic_excess(xi: Array) -> Array:

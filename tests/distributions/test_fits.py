@@ -97,3 +97,13 @@ def test_limits_of_the_families():
     assert_allclose(get_distribution("gpd").fit(y**0.5).params, [y.max() ** 0.5, -1])
     half_normal = stats.halfnorm.logpdf(y**3, *stats.halfnorm.fit(y**3)).sum()
     assert_allclose(get_distribution("skew_normal").fit(y**3).loglik, half_normal, atol=1e-7)
+
+
+@pytest.mark.parametrize("xi", [-0.9, -0.4, 0.0, 0.5, 2.0])
+def test_a_pareto_fit_to_a_short_tail_beats_a_whole_grid(xi):
+    shapes, scales = np.linspace(-1, 4, 51)[:, None, None], np.geomspace(0.02, 50, 60)[:, None]
+    for seed in range(4):
+        y = draws("gpd", (1.0, xi), 12, seed)
+        fit = get_distribution("gpd").fit(y)
+        assert fit.converged
+        assert fit.loglik >= stats.genpareto.logpdf(y, shapes, 0, scales).sum(axis=2).max() - 1e-9
