@@ -1,6 +1,7 @@
 """Derivatives by finite differences, for functions that have no formulas for them."""
 
 from collections.abc import Callable, Sequence
+from itertools import starmap
 
 import numpy as np
 
@@ -14,6 +15,8 @@ def finite_differences(
     params: Sequence[Array],
     ranges: Sequence[Array],
     value: Array | None = None,
+    *,
+    in_one_call: bool = False,
 ) -> tuple[Array, Array]:
     """Return the gradient and Hessian of each element of a function, by central differences.
 
@@ -28,6 +31,9 @@ def finite_differences(
         1e-4 of this.
     value : ndarray, optional
         The function at the point, if it is known already.
+    in_one_call : bool, default=False
+        Whether to give `function` all the points at once, along a new first axis of each parameter.
+        That is quicker where its results are small.
 
     Returns
     -------
@@ -36,23 +42,29 @@ def finite_differences(
     """
     # Adding and subtracting the value makes the step one that floating point can take exactly.
     steps = [(at + _RELATIVE_STEP * room) - at for at, room in zip(params, ranges, strict=True)]
+    k = len(params)
+    moves = [(i, j) for i in range(k) for j in range(i + 1)]
+    points = [
+        [at + sign * steps[i] if i in moved else at for i, at in enumerate(params)]
+        for moved in moves
+        for sign in (1, -1)
+    ]
+    if in_one_call:
+        values = iter(function(*map(np.array, zip(*points, strict=True))))
+    else:
+        values = starmap(function, points)
     centre = function(*params) if value is None else value
-
-    def differences(*moved: int) -> tuple[Array, Array]:
-        up, down = (
-            function(*(at + sign * steps[i] if i in moved else at for i, at in enumerate(params)))
-            for sign in (1, -1)
-        )
-        return (up - down) / 2, up + down - 2 * centre
-
-    first, second = zip(*(differences(i) for i in range(len(params))), strict=True)
-    gradient = np.array(np.broadcast_arrays(*map(np.divide, first, steps)))
-    hessian = np.empty((len(params), *gradient.shape))
-    for i, step in enumerate(steps):
-        hessian[i, i] = second[i] / step**2
-        for j in range(i):
-            mixed = differences(i, j)[1] - second[i] - second[j]
-            hessian[i, j] = hessian[j, i] = mixed / (2 * step * steps[j])
+    first, second = [], {}
+    for i, j in moves:
+        up, down = next(values), next(values)
+        second[i, j] = up + down - 2 * centre
+        if i == j:
+            first.append((up - down) / 2 / steps[i])
+    gradient = np.array(np.broadcast_arrays(*first))
+    hessian = np.empty((k, *gradient.shape))
+    for i, j in moves:
+        own = second[i, i] if i == j else (second[i, j] - second[i, i] - second[j, j]) / 2
+        hessian[i, j] = hessian[j, i] = own / (steps[i] * steps[j])
     return gradient, hessian
 
 

@@ -65,9 +65,12 @@ class Truncated(IntegratedMoments):
 
     def _derivatives(self, y: Array, *params: Array) -> Derivatives:
         gradient, hessian = self.base._derivatives(y, *params)
-        at = [np.atleast_1d(value) for value in params]
-        slope, bend = finite_differences(self._log_kept, at, self._ranges(*at))
-        bend[..., self._log_kept(*at) < np.log(_LEAST_KEPT)] = np.nan
+        at = np.broadcast_arrays(*map(np.atleast_1d, params))
+        log_kept, ranges = self._log_kept(*at), self._ranges(*at)
+        slope, bend = finite_differences(
+            self._log_kept, at, ranges, log_kept, in_one_call=log_kept.size == 1
+        )
+        bend[..., log_kept < np.log(_LEAST_KEPT)] = np.nan
         return gradient - slope, hessian - bend
 
     def _start(self, y: Array, weights: Array) -> tuple[float, ...]:

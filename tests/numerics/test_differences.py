@@ -20,3 +20,13 @@ def test_jacobian_has_a_row_for_each_value():
 
     found = jacobian(function, np.array([1.0, 3.0]), np.array([1e-7, -1e-7]))
     assert_allclose(found, [[3, 1], [np.e, 0], [0, 6]], rtol=1e-6)
+
+
+def test_all_points_in_one_call_give_the_same_differences():
+    at = [np.array([0.5, 2.0]), np.array([3.0, -1.0])]
+    apart, together = (
+        finite_differences(lambda x, y: x**2 * y**3, at, at, in_one_call=one)
+        for one in (False, True)
+    )
+    assert_allclose(together[0], apart[0], rtol=1e-10)
+    assert_allclose(together[1], apart[1], rtol=1e-6)
