@@ -1,5 +1,7 @@
 """Square tables scaled along both axes until their margins are those of a copula."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from skcopula._interface.types import Array
@@ -34,11 +36,11 @@ def balance(logs: Array, masses: Array, shifts: Array, tolerance: float) -> tupl
 
 def balanced_slopes(
     table: Array, masses: Array, first: Array, second: Array
-) -> tuple[Array, Array]:
+) -> tuple[Iterator[Array], Array]:
     """Return how log(`table`) and its shifts respond to terms, while the margins stay as they are.
 
     Term k adds ``first[i, k] * second[j, k]`` to the log of cell (i, j). It is the last axis of
-    both results.
+    both results. The tables' slopes come one at a time, so that each stays in the cache.
     """
     given_row = table / masses[:, None]
     row_means = first * (given_row @ second)
@@ -46,9 +48,14 @@ def balanced_slopes(
     columns = np.linalg.solve(
         _coupling(table, masses), second * (by_column @ first) - by_column @ row_means
     )
-    slopes = first[:, None] * second - columns[:, None]
-    slopes -= (row_means - given_row @ columns)[:, :, None]
-    return slopes, -columns
+    rows, products = row_means - given_row @ columns, first[:, None] * second
+
+    def slopes(k: int) -> Array:
+        terms = products - columns[k]
+        terms -= rows[k, :, None]
+        return terms
+
+    return map(slopes, range(len(table))), -columns
 
 
 def marginal_variance(table: Array, masses: Array, products: Array) -> float:

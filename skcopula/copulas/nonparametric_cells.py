@@ -1,9 +1,11 @@
 """A sample counted in the cells of a grid, and its likelihood under a smooth log-density."""
 
+from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.special import ndtr
 
 from skcopula._interface.types import Array
@@ -26,6 +28,13 @@ def make_axis(n_cells: int, reach: float) -> Axis:
     return Axis(ndtr(cuts), masses, -np.diff(np.exp(-(cuts**2) / 2)) / np.sqrt(2 * np.pi) / masses)
 
 
+class _Rectangles(NamedTuple):
+    """The rectangles that one group's wide rows cover: their weights, and their cells."""
+
+    weights: Array
+    cover: sparse.csr_array
+
+
 class Cells:
     """The weights of a sample's rows, by group and cell. A wide interval covers several cells.
 
@@ -40,16 +49,18 @@ class Cells:
         cell = np.ravel_multi_index((groups, *start), shape)
         self.counts = np.bincount(cell, weights * ~wide, np.prod(shape)).reshape(shape)
         self.exposure = np.bincount(groups, weights)[:, None, None]
-        self.has_wide = bool(wide.any())
-        if not self.has_wide:
+        self.rectangles: dict[int, _Rectangles] = {}
+        if not wide.any():
             return
         # Rows that cover the same rectangle are merged, and come sorted by group.
         sizes = (shape[0], *[size + 1] * 4)
         keys = np.ravel_multi_index((groups[wide], *start[:, wide], *stop[:, wide]), sizes)
         keys, which = np.unique(keys, return_inverse=True)
-        self.rectangles = np.unravel_index(keys, sizes)
-        self.weights = np.bincount(which, weights[wide])
-        self.group_starts = np.searchsorted(self.rectangles[0], np.arange(1, shape[0]))
+        group, *corners = np.unravel_index(keys, sizes)
+        totals = np.bincount(which, weights[wide])
+        for k in np.unique(group).tolist():
+            own = slice(*np.searchsorted(group, [k, k + 1]))
+            self.rectangles[k] = _Rectangles(totals[own], _cover(size, *(c[own] for c in corners)))
         first, second = (
             _share_seen(axis, groups, weights, *ends) for ends in zip(start, stop, strict=True)
         )
@@ -58,37 +69,33 @@ class Cells:
     def loglik(self, table: Array) -> float:
         """Return the log-likelihood of the cells' probabilities."""
         total = float(np.vdot(self.counts, np.log(table)))
-        if self.has_wide:
-            total += float(self.weights @ np.log(self._rectangle_masses(table)))
+        for k, (weights, cover) in self.rectangles.items():
+            total += float(weights @ np.log(cover @ table[k].ravel()))
         return total
 
-    def derivatives(self, table: Array, slopes: Array) -> tuple[Array, Array]:
-        """Return each group's gradient and information, given the slopes of log(`table`)."""
-        flat = slopes.reshape(len(table), -1, slopes.shape[-1])
-        gradient = (self.counts.reshape(len(table), 1, -1) @ flat)[:, 0]
-        scaled = flat * np.sqrt(self.exposure * table).reshape(len(table), -1, 1)
-        information = scaled.swapaxes(1, 2) @ scaled
-        if self.has_wide:
-            root = np.sqrt(self.weights)
-            scores = self._rectangle_sums(slopes * table[..., None])
-            scores *= (root / self._rectangle_masses(table))[:, None]
-            parts = (np.split(values, self.group_starts) for values in (root, scores))
-            for group, (own_root, own) in enumerate(zip(*parts, strict=True)):
-                gradient[group] += own_root @ own
-                information[group] += own.T @ own
-        return gradient, information
+    def derivatives(self, table: Array, slopes: Iterable[Array]) -> tuple[Array, Array]:
+        """Return each group's gradient and information, using up its slopes of log(`table`)."""
+        gradients, informations, roots = [], [], np.sqrt(self.exposure * table)
+        for k, own in enumerate(slopes):
+            flat, masses = own.reshape(-1, own.shape[-1]), table[k].ravel()
+            gradient, information = self.counts[k].ravel() @ flat, 0.0
+            if k in self.rectangles:
+                weights, cover = self.rectangles[k]
+                scores = cover @ (flat * masses[:, None]) / (cover @ masses)[:, None]
+                gradient, information = gradient + weights @ scores, scores.T * weights @ scores
+            flat *= roots[k].reshape(-1, 1)
+            gradients.append(gradient)
+            informations.append(information + flat.T @ flat)
+        return np.array(gradients), np.array(informations)
 
-    def _rectangle_masses(self, table: Array) -> Array:
-        return np.abs(self._rectangle_sums(table)) + 1e-13  # the sums' rounding errors are less
 
-    def _rectangle_sums(self, values: Array) -> Array:
-        n_groups, size = values.shape[:2]
-        below = np.tri(size + 1, size, -1)  # products with it are quicker than cumulative sums
-        sums = below @ values.reshape(n_groups, size, -1)
-        sums = below @ sums.reshape(n_groups, size + 1, size, -1)
-        sums = sums.reshape(sums.shape[:3] + values.shape[3:])
-        group, i, j, k, m = self.rectangles
-        return sums[group, k, m] - sums[group, i, m] - sums[group, k, j] + sums[group, i, j]
+def _cover(size: int, top: Array, left: Array, bottom: Array, right: Array) -> sparse.csr_array:
+    """Return a row for each rectangle, with ones at the cells of a flat table that it covers."""
+    areas = (bottom - top) * (right - left)
+    starts, owner = np.append(0, areas.cumsum()), np.arange(len(areas)).repeat(areas)
+    down, across = np.divmod(np.arange(len(owner)) - starts[owner], (right - left)[owner])
+    cells = (top[owner] + down) * size + left[owner] + across
+    return sparse.csr_array((np.ones(len(cells)), cells, starts), (len(areas), size * size))
 
 
 def _cell_ranges(sample: Sample, axis: Axis) -> tuple[Array, Array]:

@@ -111,7 +111,7 @@ def tau_error(sample: Sample, ranks: bool) -> float:
     influence = table * (8 * below @ table @ below.T - 4 * np.add.outer(middles, middles))
     slopes, _ = balanced_slopes(peak.point.table, masses, model.first, model.second)
     scale, covariance, _ = _posterior(model.terms, peak.smoothing, model.derivatives(peak.point)[1])
-    gradient = scale * np.tensordot(influence, slopes[0])
+    gradient = scale * np.tensordot(influence, next(slopes))
     variance = gradient @ covariance @ gradient
     if ranks:
         variance += marginal_variance(table, masses, influence) / model.size
@@ -203,7 +203,7 @@ class _GridModel:
 
     def _factors(self, scores: Array) -> tuple[Array, Array]:
         waves = _waves(scores) @ _orthonormal()
-        return waves[:, self.terms.waves[0]], waves[:, self.terms.waves[1]]
+        return waves.take(self.terms.waves[0], axis=1), waves.take(self.terms.waves[1], axis=1)
 
     def _by_group(self, coefficients: Array, seasons: Array) -> Array:
         """Return the coefficient of each product in each part of the year."""
@@ -221,9 +221,9 @@ class _GridModel:
         slopes, drift = balanced_slopes(point.table, self.axis.masses, self.first, self.second)
         gradient, information = self.cells.derivatives(point.table, slopes)
         product, seasons = self.terms.product, self.seasons[:, self.terms.season]
-        if len(product) == slopes.shape[-1]:
+        if len(product) == gradient.shape[1]:
             return gradient[0], information[0], drift
-        information = information[:, product[:, None], product]
+        information = information.take(product, axis=1).take(product, axis=2)
         information = np.einsum("gi,gij,gj->ij", seasons, information, seasons)
         return (gradient[:, product] * seasons).sum(axis=0), information, drift
 

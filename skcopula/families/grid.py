@@ -1,7 +1,7 @@
 """A copula whose density is a table."""
 
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import ndtr
@@ -23,11 +23,20 @@ TAIL_LEVEL = 0.01
 #: A stronger Kendall's tau needs a ridge narrower than the space between knots.
 STRONGEST_TAU = 0.93
 
+# No bin of this width holds two knots, so a value's bin and one comparison tell its knot.
+_N_BINS = 2**14
+_NEXT_KNOT = np.append(KNOTS[1:-1], np.inf)
+_KNOT_OF_BIN = np.searchsorted(_NEXT_KNOT, np.arange(_N_BINS + 1) / _N_BINS)
+
 # For each knot, the integrals of the tent functions from 0 to there.
 _BELOW = np.tril(np.tile(KNOT_MASSES, (len(KNOTS), 1)), -1) + np.diag(np.r_[0, _STEPS / 2])
 
-# Terms (whether the table is integrated along this axis, a knot, a weight) that sum to a value.
-Terms = list[tuple[bool, Array, Any]]
+
+class Terms(NamedTuple):
+    """How values follow from a table along one axis: by weights at their knot and the next."""
+
+    knot: Array
+    terms: list[tuple[bool, int, Any]]  # whether the table is integrated, 0 or 1 knots on, a weight
 
 
 class GridCopula(Anchored):
@@ -65,13 +74,12 @@ class GridCopula(Anchored):
         return Probability.of(np.minimum(level, 1))
 
     def conditional_ppf(self, known: Any, p: Any, given: int = 0) -> Probability:
-        return Probability.of(
-            self._quantiles(Probability.of(known).value, Probability.of(p).value, given)
-        )
+        level = Probability.of(p).value
+        return Probability.of(self._quantiles(Probability.of(known), level, given))
 
     def sample(self, n: int, rng: np.random.Generator) -> Array:
         draws = rng.random((2, n))
-        draws[1] = self._quantiles(draws[0], draws[1], 0)
+        draws[1] = self._quantiles(Probability.of(draws[0]), draws[1], 0)
         return inside(draws).T
 
     def tau(self) -> Array:
@@ -92,56 +100,62 @@ class GridCopula(Anchored):
         return 4 * (self.density * (overlap @ self.density @ overlap.T)).sum(axis=(1, 2)) - 1
 
     def _table(self, first: bool, second: bool, given: int) -> Array:
-        """Return the density with column `given` first, integrated along either axis or both."""
+        """Return the flat density with column `given` first, integrated along some axes."""
         if (first, second, given) not in self._tables:
             table = self.density.swapaxes(1, 2) if given else self.density
             table = _BELOW @ table if first else table
             table = table @ _BELOW.T if second else table
-            self._tables[first, second, given] = np.ascontiguousarray(table)
+            self._tables[first, second, given] = table.flatten()
         return self._tables[first, second, given]
 
     def _evaluate(self, first: Terms, second: Terms, given: int = 0) -> Array:
         total: Any = 0.0
+        cell = first.knot * len(KNOTS) + second.knot
         for anchor, share in self._neighbours():
-            for across, i, weight in first:
-                row = (anchor * len(KNOTS) + i) * len(KNOTS)
-                total = total + share * weight * sum(
-                    part * self._table(across, along, given).take(row + j)
-                    for along, j, part in second
+            corner = cell + anchor * len(KNOTS) ** 2
+            total = total + share * sum(
+                weight
+                * sum(
+                    part * self._table(across, along, given)[i * len(KNOTS) + j :].take(corner)
+                    for along, j, part in second.terms
                 )
+                for across, i, weight in first.terms
+            )
         return total
 
-    def _quantiles(self, known: Array, p: Array, given: int) -> Array:
+    def _quantiles(self, known: Probability, p: Array, given: int) -> Array:
         from skcopula.families.grid_kernel import quantiles
 
-        arrays = np.broadcast_arrays(self.phase * self.n_anchors, known, p)
+        arrays = np.broadcast_arrays(self.phase * self.n_anchors, *known.through(_locate), p)
         tables = self._table(False, False, given), self._table(False, True, given)
         return quantiles(KNOTS, *tables, *(x.flatten() for x in arrays)).reshape(arrays[0].shape)
 
 
-def _locate(u: Any) -> tuple[Array, Array]:
+def _locate(u: Probability) -> tuple[Array, Array]:
     """Return the knot below each value, and the share of the way to the next."""
-    value = Probability.of(u).value
-    knot = np.searchsorted(KNOTS[1:-1], value)
-    return knot, (value - KNOTS[knot]) / _STEPS[knot]
+    value = u.value
+    knot = _KNOT_OF_BIN.take((np.fmin(value, 1) * _N_BINS).astype(np.intp))
+    knot = knot + (value > _NEXT_KNOT.take(knot))
+    return knot, (value - KNOTS.take(knot)) / _STEPS.take(knot)
 
 
 def _value_terms(u: Any) -> Terms:
-    knot, share = _locate(u)
-    return [(False, knot, 1 - share), (False, knot + 1, share)]
+    knot, share = Probability.of(u).through(_locate)
+    return Terms(knot, [(False, 0, 1 - share), (False, 1, share)])
 
 
 def _integral_terms(u: Any) -> Terms:
-    knot, share = _locate(u)
-    length = share * _STEPS[knot]
+    knot, share = Probability.of(u).through(_locate)
+    length = share * _STEPS.take(knot)
     later = length * share / 2
-    return [(True, knot, 1.0), (False, knot, length - later), (False, knot + 1, later)]
+    return Terms(knot, [(True, 0, 1.0), (False, 0, length - later), (False, 1, later)])
 
 
-def _dense(terms: Terms) -> Array:
+def _dense(axis: Terms) -> Array:
     """Return, for each value, the weights that its terms give to the density at all knots."""
     own = np.eye(len(KNOTS))
-    return np.sum([((_BELOW if summed else own)[k].T * part).T for summed, k, part in terms], 0)
+    parts = [(_BELOW if summed else own)[axis.knot + k].T * part for summed, k, part in axis.terms]
+    return np.sum(parts, axis=0).T
 
 
 @cache

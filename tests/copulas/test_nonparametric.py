@@ -4,10 +4,12 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
+from scipy.interpolate import RegularGridInterpolator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import KFold
 
 from skcopula import CopulaSelector, EmpiricalCDF, NonparametricCopula, RotatedCopula, VineCopula
+from skcopula.families.grid import KNOTS
 from skcopula.stats import gof_test, vuong_test
 from tests.families.members import member
 from tests.helpers import reloaded
@@ -191,3 +193,10 @@ def test_a_vine_mixes_it_with_families():
 def test_rotated_copula_names_the_right_class():
     with pytest.raises(ValueError, match="NonparametricCopula"):
         RotatedCopula("nonparametric").fit(U_SHAPE)
+
+
+def test_the_density_is_bilinear_between_all_knots(model):
+    points = np.concatenate([KNOTS, KNOTS - 1e-6, KNOTS + 1e-6]).clip(0, 1)
+    U = np.column_stack([points, np.random.default_rng(0).permutation(points)])
+    table = RegularGridInterpolator((KNOTS, KNOTS), model.copula_.density[0])
+    assert_allclose(np.exp(model.copula_.logpdf(*U.T)), table(U), rtol=1e-8)
