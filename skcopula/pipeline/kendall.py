@@ -11,6 +11,7 @@ from skcopula._interface.types import Array
 from skcopula._numerics.roots import bisect
 from skcopula.pipeline.measures import Exact, Simulated
 from skcopula.stats import empirical_copula
+from skcopula.stats.ranks import count_below
 
 _NODES = 64
 _BISECTIONS = 36
@@ -63,13 +64,24 @@ def simulated_kendall(measure: Simulated, above: Array, below: Array) -> tuple[A
 def _share_beyond(rows: Array, levels: Array) -> Array:
     n = len(rows)
     # Ties fall in the order of the simulation, so dry days spread over their probabilities.
-    U = (rows.argsort(axis=0, kind="stable").argsort(axis=0) + 0.5) / n
+    ranks = np.empty(rows.shape[::-1], np.int64)
+    for own, column in zip(ranks, rows.T, strict=True):
+        own[column.argsort(kind="stable")] = np.arange(1, n + 1)
     # Only rows above the level in every column can lie beyond it, and they all exceed the rows
     # that are above it in none.
-    passes = U + 0.5 / n > levels.min()
-    passes = passes[rivals := passes.any(axis=1)]
-    if not (candidates := passes.all(axis=1)).any():
+    passes = ranks / n > levels.min()
+    rivals = passes.any(axis=0)
+    if not (candidates := passes.all(axis=0)[rivals]).any():
         return np.zeros(len(levels))
-    ranks = (U[rivals].argsort(axis=0).argsort(axis=0) + 1) / len(passes)
-    F = np.sort(1 - (1 - empirical_copula(ranks, ranks[candidates])) * len(ranks) / n)
+    among = np.transpose([np.bincount(own).cumsum()[own] for own in ranks[:, rivals]])
+    F = np.sort(_count_below(among, candidates) + (n - len(among))) / n
     return (len(F) - np.searchsorted(F, levels + 0.5 / n)) / n
+
+
+def _count_below(ranks: Array, wanted: Array) -> Array:
+    """Count, for each wanted row, the rows that are at most as high in every column."""
+    if ranks.shape[1] == 1:
+        return ranks[wanted, 0]
+    if ranks.shape[1] == 2:
+        return count_below(ranks, ranks[wanted])
+    return len(ranks) * empirical_copula(ranks, ranks[wanted] / len(ranks))

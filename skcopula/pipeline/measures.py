@@ -36,6 +36,8 @@ class Exact:
 
     def cdf(self, thresholds: Array, default: float) -> Array:
         """Return P(x <= threshold), as (events, dates, columns), and `default` for NaN."""
+        if np.isnan(thresholds).all():
+            return np.full((len(thresholds), *self.typical.shape), default)
         values = np.repeat(thresholds[:, None], len(self.times), axis=1)
         for j, support in enumerate(self.chain.limits.supports):
             if support.whole or support.levels:

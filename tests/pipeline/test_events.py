@@ -182,3 +182,11 @@ def test_spells_are_counted_once(kind):
     met = getattr(draws > 2, {"and": "all", "or": "any"}[kind])(axis=1)
     period = model.return_period({"a": 2, "b": 2}, kind=kind, count="spells", random_state=0)
     assert float(period) == pytest.approx(1000 / (met > met.shift(fill_value=True)).sum(), rel=0.04)
+
+
+def test_kendalls_simulated_period_of_one_column_is_its_ordinary_period():
+    steps = ARMAFilter((1, 0)), EmpiricalCDF(), RotatedCopula()
+    model = make_copula_pipeline(*steps).fit(autoregressive([0.5], 500))
+    options = {"above": {"a": 1}, "n_samples": 20_000, "n_refits": 0, "random_state": 0}
+    periods = [float(model.return_period(**options, kind=kind)) for kind in ("and", "kendall")]
+    assert periods[1] == pytest.approx(periods[0], rel=1e-3)
