@@ -11,7 +11,7 @@ from math import comb
 import numpy as np
 
 from skcopula._interface.types import Array
-from skcopula._record.ends import Ends
+from skcopula._record.ends import Column, Ends
 from skcopula._record.support import Support, is_temperature
 
 _MOST_SUSPECTS = 5  # distinct values at one end; more are a part of the distribution
@@ -28,7 +28,10 @@ _NONE = np.empty(0)
 
 
 def reject_codes(
-    values: Array, names: list[str], where: Callable[[int], str], fitted: Sequence[Support] | None
+    columns: list[Column],
+    names: list[str],
+    where: Callable[[int], str],
+    fitted: Sequence[Support] | None,
 ) -> None:
     """Refuse an isolated value, or a repeated one, far outside the rest of its column.
 
@@ -36,10 +39,10 @@ def reject_codes(
     fitted to.
     """
     supports = fitted or [Support()] * len(names)
-    for name, column, support in zip(names, values.T, supports, strict=True):
+    for name, column, support in zip(names, columns, supports, strict=True):
         if len(suspects := _suspects(column, name, support)):
-            rows = np.flatnonzero(np.isin(column, suspects))
-            value, others = column[rows[0]], len(rows) - 1
+            rows = np.flatnonzero(np.isin(column.values, suspects))
+            value, others = column.values[rows[0]], len(rows) - 1
             more = f" ({others:,} more {'rows are' if others > 1 else 'row is'} as far out)"
             raise ValueError(
                 f"Column {name!r} is {value:g} {where(int(rows[0]))}, far outside its other values"
@@ -50,20 +53,20 @@ def reject_codes(
             )
 
 
-def _suspects(column: Array, name: str, support: Support) -> Array:
+def _suspects(column: Column, name: str, support: Support) -> Array:
     """Return the distinct values of a column that are to be refused."""
     least, most = support.recorded
-    if np.fmin.reduce(column) >= least and np.fmax.reduce(column) <= most:
+    if column.extent[0] >= least and column.extent[1] <= most:
         return _NONE
-    ends = Ends.of(column)
+    ends = column.ends
     if support.ends is not None:
         ends = ends.joined(*support.ends)
     mass = _mass(ends)
-    rest = ends.without(mass) if len(ends.values) > 3 else ends
+    rest = ends.without(mass) if len(ends.values) > 3 and not np.isnan(mass) else ends
     low, high = (_beyond_gap(rest, sign, is_temperature(name)) for sign in (-1, 1))
     found = np.concatenate([low, high, _below_zeros(ends)])
     found = found[~((found >= least) & (found <= most)) & (found != mass)]
-    if len(found) and _is_question(column[~np.isnan(column)], least, most):
+    if len(found) and _is_question(column.values[~np.isnan(column.values)], least, most):
         return found[list(map(_written_as_code, found))]
     return found
 

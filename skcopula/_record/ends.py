@@ -1,5 +1,6 @@
 """The two ends of a column: its outermost values, and how far apart chance could put them."""
 
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -36,10 +37,10 @@ class Ends(NamedTuple):
                 column = column[(column <= some[_DEPTH]) | (column >= some[-_DEPTH - 1])]
         x = np.sort(column)
         x = x[: x.searchsorted(np.nan)]
-        edges = np.flatnonzero(np.concatenate([[True], x[1:] != x[:-1], [len(x) > 0]]))
+        edges = np.concatenate([[True], x[1:] != x[:-1], [len(x) > 0]]).nonzero()[0]
         starts, stops = edges[:-1], edges[1:]
         if len(starts) > 2 * _DEPTH:
-            starts, stops = (np.append(a[:_DEPTH], a[-_DEPTH:]) for a in (starts, stops))
+            starts, stops = (np.concatenate([a[:_DEPTH], a[-_DEPTH:]]) for a in (starts, stops))
         counts = stops - starts
         counts[_DEPTH : _DEPTH + 1] += n_rows - counts.sum()
         return cls(x[starts], counts)
@@ -76,6 +77,25 @@ class Ends(NamedTuple):
         threshold = inwards[len(weights) - 1 : len(weights) + 1].mean()
         excesses = inwards[: len(weights)] - threshold
         return _chance_beyond(self.values[n_rest] - threshold, repeats, excesses, weights)
+
+
+class Column:
+    """A column's values, with what several checks ask of them, each worked out only once."""
+
+    def __init__(self, values: Array) -> None:
+        self.values = values
+
+    @cached_property
+    def extent(self) -> tuple[float, float]:
+        """The least and the greatest value, which are NaN if there is none."""
+        if np.isnan(least := self.values.min()):  # fmin passes over gaps, but is far slower
+            return np.fmin.reduce(self.values), np.fmax.reduce(self.values)
+        return least, self.values.max()
+
+    @cached_property
+    def ends(self) -> Ends:
+        """The outermost values."""
+        return Ends.of(self.values)
 
 
 def _chance_beyond(far: float, repeats: float, excesses: Array, weights: Array) -> float:

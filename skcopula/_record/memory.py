@@ -58,9 +58,17 @@ class Memory:
     def draw(self, n_steps: int, rng: np.random.Generator) -> Array:
         """Return a standard normal series with this memory."""
         size = fft.next_fast_len(2 * n_steps, real=True)
-        lags = np.minimum(np.arange(size), size - np.arange(size))
-        power = fft.rfft(self.correlations(size // 2 + 1)[lags]).real.clip(0)
-        return fft.irfft(np.sqrt(power) * fft.rfft(rng.standard_normal(size)), size)[:n_steps]
+        if size not in self._amplitudes:
+            lags = np.minimum(np.arange(size), size - np.arange(size))
+            power = fft.rfft(self.correlations(size // 2 + 1)[lags]).real.clip(0)
+            self._amplitudes[size] = np.sqrt(power)
+        noise = fft.rfft(rng.standard_normal(size))
+        return fft.irfft(self._amplitudes[size] * noise, size)[:n_steps]
+
+    @cached_property
+    def _amplitudes(self) -> dict[int, Array]:
+        """The roots of the spectrum by length of series, which all draws of a bootstrap share."""
+        return {}
 
 
 class DatedRows:
@@ -159,16 +167,17 @@ class DatedRows:
         return found if any(found) else []
 
     def uniforms(self, memories: Sequence[Memory], rng: np.random.Generator) -> Array:
-        """Draw independent uniform columns, with one memory each.
+        """Draw independent uniform columns, with one memory each."""
+        places = self._in_turns
+        return special.ndtr([each.draw(places.max() + 1, rng)[places] for each in memories]).T
 
-        The first rows of all dates make one series, the second rows another, and so on.
-        """
+    @cached_property
+    def _in_turns(self) -> Array:
+        """Places at which the first rows of all dates make one series, the second the next, ..."""
         order = np.argsort(self.places, kind="stable")
         turns = np.empty_like(order)
         turns[order] = np.arange(len(order)) - self.places[order].searchsorted(self.places[order])
-        stride = len(self._seen) + _LONGEST_GAP
-        places = self.places + stride * turns
-        return special.ndtr([each.draw(places.max() + 1, rng)[places] for each in memories]).T
+        return self.places + (len(self._seen) + _LONGEST_GAP) * turns
 
     def _fit(self, series: Array) -> Memory:
         """Return the autoregression that AIC chooses, provided that BIC prefers one to none."""

@@ -3,6 +3,7 @@
 import numpy as np
 
 from skcopula._interface.types import Array
+from skcopula._record.ends import Column
 from skcopula._record.support import MASS_SHARE, Support
 
 # As shares of a column's range. Single precision rounds to about a tenth of the first. A few
@@ -11,12 +12,12 @@ _NOISE, _SURE_NOISE = 1e-6, 1e-9
 _CLEARANCE = 30  # how many times the noise the nearest real value must be
 
 
-def without_noise(column: Array, support: Support | None = None) -> Array:
-    """Return a column with such noise moved onto its mass; the column itself if it has none.
+def without_noise(noisy: Column, support: Support | None = None) -> Array:
+    """Return a column's values with such noise moved onto its mass; the same array if none is.
 
     The masses are those of a fitted `support`, or else the column's own.
     """
-    least, most = np.fmin.reduce(column), np.fmax.reduce(column)
+    column, (least, most) = noisy.values, noisy.extent
     if support is None or np.isnan(support.recorded[0]):
         width, fewest = most - least, max(2, MASS_SHARE * np.count_nonzero(column >= least))
         lower, upper = 0.0, np.inf

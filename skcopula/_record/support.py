@@ -114,14 +114,15 @@ def named_as_rain(name: str) -> bool:
     return _RAIN.search(name) is not None
 
 
-def read_support(column: Array, name: str = "") -> Support:
-    """Return the support that a column shows."""
+def read_support(column: Array, name: str = "", ends: Ends | None = None) -> Support:
+    """Return the support that a column shows. Pass its `ends` if they are known already."""
     x = column[~np.isnan(column)]
-    least, most = (float(x.min()), float(x.max())) if len(x) else (np.nan, np.nan)
-    support = Support(recorded=(least, most), ends=Ends.of(x)[:])
+    ends = ends or Ends.of(x)
+    least, most = ends.values[[0, -1]].tolist() if len(x) else (np.nan, np.nan)
+    support = Support(recorded=(least, most), ends=ends[:])
     if not least < most:
         return support
-    if has_zero_mass(x):
+    if least == 0 and has_zero_mass(x):
         support = replace(support, lower=0.0, mass_at_lower=True)
     elif is_temperature(name):
         return support

@@ -15,6 +15,7 @@ from skcopula._record.codes import reject_codes
 from skcopula._record.cubes import from_xarray, is_xarray
 from skcopula._record.dates import HOW_TO_SET_DATES, holds_dates, holds_years, parse_dates
 from skcopula._record.dtypes import arranged, as_codes, read_dtype, with_dtype
+from skcopula._record.ends import Column
 from skcopula._record.noise import without_noise
 from skcopula._record.reading import read_calendar
 from skcopula._record.source import SOURCE, within_threshold
@@ -61,6 +62,11 @@ class Table:
         return self.names if self.columns is None else self.columns.tolist()
 
     @cached_property
+    def by_column(self) -> list[Column]:
+        """The values, column by column."""
+        return list(map(Column, self.values.T))
+
+    @cached_property
     def dates(self) -> pd.Index | None:
         """The rows' dates, or None if the index holds none."""
         if self.known_times is not None:
@@ -94,7 +100,8 @@ class Table:
         """The support that each column shows."""
         if self.known_supports:
             return self.known_supports
-        shown = map(read_support, self.values.T, map(str, self.labels))
+        ends = (column.ends for column in self.by_column)
+        shown = map(read_support, self.values.T, map(str, self.labels), ends)
         if self.source is not None:
             shown = map(within_threshold, shown, self.values.T, repeat(self.source))
         return [
@@ -173,13 +180,12 @@ def read_table(
 
 def as_measured(table: Table, support: Any = None, fitted: list[Support] | None = None) -> Table:
     """Check a table for codes, clear it of noise, and give it the supports that a user declared."""
-    declared, unchecked = given_supports(support, table.labels), table.values
-    if trusted := [*declared, *(j for j, own in table.typed.items() if own.levels)]:
-        unchecked = np.where(np.isin(np.arange(len(table.names)), trusted), np.nan, unchecked)
+    declared, columns = given_supports(support, table.labels), table.by_column
+    trusted = {*declared, *(j for j, own in table.typed.items() if own.levels)}
+    unchecked = [Column(np.array([np.nan])) if j in trusted else x for j, x in enumerate(columns)]
     reject_codes(unchecked, table.names, table.where, fitted)
-    columns = list(table.values.T)
     clean = list(map(without_noise, columns, fitted or repeat(None)))
-    if any(new is not old for new, old in zip(clean, columns, strict=True)):
+    if any(new is not old.values for new, old in zip(clean, columns, strict=True)):
         table = replace(table, values=np.transpose(clean))
     return _with_declared(table, declared) if declared else table
 
@@ -384,8 +390,8 @@ def require_variation(table: Table) -> None:
     """Raise an error that names a column with no values, or with only one."""
     if len(table.values) == 1:
         raise ValueError("The data has only 1 sample (row); a fit needs more.")
-    for name, column in zip(table.names, table.values.T, strict=True):
-        low, high = np.fmin.reduce(column), np.fmax.reduce(column)
+    for name, column in zip(table.names, table.by_column, strict=True):
+        low, high = column.extent
         if np.isnan(low):
             raise ValueError(f"Column {name!r} is missing in every row. Leave it out.")
         if low == high:
