@@ -34,11 +34,10 @@ def fit_shape(
     if len(anomalies) < _FEWEST_VALUES or np.diff(knots).min() < 1e-3:
         return None
     usual = np.gradient(levels) / np.gradient(knots)
-    hats = np.array([np.interp(anomalies, knots, unit) for unit in np.eye(len(knots))]).T * usual
-    areas = _areas(anomalies, knots) * usual
+    hats, areas = (part * usual[:, None] for part in _shares(anomalies, knots))
     best, shape = float(anomalies @ anomalies) / 2, None
     for count in sorted({0, n_harmonics}):
-        coef, loss = _maximise(hats, areas, harmonic_basis(phases, count)[seasons])
+        coef, loss = _maximise(hats, areas, harmonic_basis(phases, count).T.take(seasons, axis=1))
         if (loss := loss + _GAIN_PER_COEFFICIENT * coef.size) < best:
             best, shape = loss, {"knots": knots, "usual": usual, "coef": coef}
     return shape
@@ -54,16 +53,12 @@ def shape_between(values: Array, targets: Array) -> dict[str, Any] | None:
     return {"knots": knots, "usual": np.gradient(scores) / np.gradient(knots), "coef": coef}
 
 
-def _areas(x: Array, knots: Array) -> Array:
-    """Return the integral, from the middle knot to each x, of each knot's share of the slope."""
+def _shares(x: Array, knots: Array) -> tuple[Array, Array]:
+    """Return each knot's share of the slope at each x, and its integral from the middle knot."""
     units = np.eye(len(knots))
-    at_knots = _at_knots(knots, np.zeros(len(knots)), units)
-    return np.array(
-        [
-            Shape(knots, *pair).to_scores(x, 0)[0]
-            for pair in zip(at_knots[:, None], units[:, None], strict=True)
-        ]
-    ).T
+    maps = Shape(knots, _at_knots(knots, np.zeros(len(knots)), units), units)
+    areas, hats = maps.to_scores(x, np.arange(len(knots))[:, None])
+    return hats, areas
 
 
 def _at_knots(knots: Array, middle: Array, slopes: Array) -> Array:
@@ -75,29 +70,37 @@ def _at_knots(knots: Array, middle: Array, slopes: Array) -> Array:
 
 
 def _maximise(hats: Array, areas: Array, waves: Array) -> tuple[Array, float]:
-    """Return the coefficients of the middle score and of the slopes, and the penalised loss."""
-    n, n_waves = waves.shape
-    of_score = (np.column_stack([np.ones(n), areas])[:, :, None] * waves[:, None]).reshape(n, -1)
-    of_slope = (np.column_stack([np.zeros(n), hats])[:, :, None] * waves[:, None]).reshape(n, -1)
-    order = (np.arange(n_waves) + 1) // 2
-    ridge = np.tile(1 + _RIDGE * order**2, hats.shape[1] + 1)
-    start = np.outer(np.arange(hats.shape[1] + 1) > 0, order == 0).ravel() * 1.0
-    fixed, least = of_score.T @ of_score + np.diag(ridge), _LEAST_SLOPE * hats.sum(axis=1)
+    """Return the coefficients of the middle score and of the slopes, and the penalised loss.
+
+    Each argument has a column for each value.
+    """
+    n_waves, n = waves.shape
+    order, usual = (np.arange(n_waves) + 1) // 2, hats.sum(axis=0)
+    ridge = np.tile(1 + _RIDGE * order**2, len(hats) + 1)
+    start = np.outer(np.arange(len(hats) + 1) > 0, order == 0).ravel() * 1.0
+    squares, least = _gram(np.vstack([np.ones(n), areas]), waves), _LEAST_SLOPE * usual
     # In these coordinates the curvature at the start is the identity, so few steps are needed.
-    weighted = of_slope / hats.sum(axis=1)[:, None]
-    axes = np.linalg.inv(np.linalg.cholesky(fixed + weighted.T @ weighted)).T
+    curvature = squares + np.diag(ridge) + np.pad(_gram(hats / usual, waves), (n_waves, 0))
+    axes = np.linalg.inv(np.linalg.cholesky(curvature)).T
 
     def loss(point: Array) -> tuple[float, Array]:
         change = axes @ point
-        scores, slopes = of_score @ (start + change), of_slope @ (start + change)
+        coef = start + change
+        slopes = np.einsum("wn,wn->n", coef[n_waves:].reshape(-1, n_waves).T @ hats, waves)
         allowed = np.maximum(slopes, least)  # below it the logarithm goes on as its tangent
-        value = (scores @ scores + ridge @ change**2) / 2 - np.sum(
-            np.log(allowed) + slopes / allowed - 1
-        )
-        return value, (scores @ of_score + ridge * change - (1 / allowed) @ of_slope) @ axes
+        log_slopes = np.sum(np.log(allowed) + slopes / allowed - 1)
+        gradient = squares @ coef + ridge * change
+        gradient[n_waves:] -= (hats @ (waves / allowed).T).ravel()
+        return (coef @ squares @ coef + ridge @ change**2) / 2 - log_slopes, gradient @ axes
 
     found = optimize.minimize(loss, 0 * start, jac=True, method="L-BFGS-B", options={"ftol": 1e-13})
     return (start + axes @ found.x).reshape(-1, n_waves), float(found.fun)
+
+
+def _gram(terms: Array, waves: Array) -> Array:
+    """Return the sums of squares and products of every term times every wave."""
+    products = (terms[:, None] * waves).reshape(-1, waves.shape[1])
+    return products @ products.T
 
 
 class Shape:
