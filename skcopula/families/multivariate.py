@@ -128,7 +128,9 @@ def times(matrices: Array, vectors: Array) -> Array:
 def to_score(level: Probability | Array, nu: float = np.inf) -> Array:
     """Return the quantiles of Student's t, or for an infinite `nu` of the normal distribution."""
     level = Probability.of(level)
-    flat = Probability(level.value.ravel(), level.complement.ravel())
+    flat = level  # if it is flat already, it keeps its normal scores for the next nu
+    if level.value.ndim != 1:
+        flat = Probability(level.value.ravel(), level.complement.ravel())
     return (flat.normal_score if np.isinf(nu) else t_quantile(flat, nu)).reshape(level.value.shape)
 
 

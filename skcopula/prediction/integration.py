@@ -27,7 +27,7 @@ _VALUES_AT_A_TIME = 2**20
 
 # One gap: the log-density at a few knots is interpolated onto a grid of standard deviations.
 _ANGLES = np.linspace(-2.1, 2.1, 257)
-_GRID = 2 * np.sinh(_ANGLES)
+_GRID, _SPACING = 2 * np.sinh(_ANGLES), np.cosh(_ANGLES)
 _KNOTS = (17, 33, 65, len(_GRID))
 _KNOTS_IF_STEPPED = (33, len(_GRID))  # no curve follows steps
 _DEEPEST = 300.0  # below the highest knot; a deeper fall would make the curve ring
@@ -80,7 +80,9 @@ def _refine(
     for part in _batches(rows, max(sizes[0], _POINTS[0])):
         own, covariance = rows[part], covariances[part]
         scores, weights, precise = attempt(own, means[part], covariance, sizes[0], rng)
-        if (done := precise | (len(sizes) == 1)).any():
+        if (done := precise | (len(sizes) == 1)).all():
+            yield own, scores, weights
+        elif done.any():
             yield own[done], scores[:, done], weights[:, done]
         if (left := ~done).any():
             better = _moments(scores[:, left], weights[:, left], covariance[left])
@@ -107,14 +109,22 @@ def _along_one_gap(
     scores = mean + sd * _GRID[:, None, None]
     at_knots = rows.log_density(scores[:: (len(_GRID) - 1) // (n_knots - 1)])
     at_knots = np.maximum(at_knots - at_knots.max(axis=0), -_DEEPEST)
-    fine, coarse = (
-        special.softmax(_interpolation(len(known)) @ known + np.log(np.cosh(_ANGLES))[:, None], 0)
-        for known in (at_knots, at_knots[::2])
-    )
+    fine, moved = _grid_weights(at_knots), _grid_weights(at_knots[::2])
+    moved -= fine
+    precise = np.abs(moved, out=moved).sum(axis=0) / 2 < _TOLERANCE
     # The grid must also hold the whole distribution, and spread it over many points.
-    precise = np.abs(fine - coarse).sum(axis=0) / 2 < _TOLERANCE
     precise &= (fine[0] + fine[-1] < 1e-6) & (effective_points(fine) > len(_GRID) / 8)
     return Attempt(scores, fine, precise & ~rows.stepped[:, 0])
+
+
+def _grid_weights(at_knots: Array) -> Array:
+    """Return the probabilities of the grid's points, from the log-density at some knots."""
+    weights = _interpolation(len(at_knots)) @ at_knots
+    weights -= weights.max(axis=0)
+    np.exp(weights, out=weights)
+    weights *= _SPACING[:, None]
+    weights /= weights.sum(axis=0)
+    return weights
 
 
 @cache

@@ -47,8 +47,12 @@ class RowModel:
 
     def look_up(self, scores: Array, columns: Array) -> Array:
         """Return the values at some columns' normal scores, which are rounded to 0.002."""
-        nearest = (scores.clip(-_REACH, _REACH) + (_REACH + 0.5 / _PER_UNIT)) * _PER_UNIT
-        return self._table.take(nearest.astype(np.intp) + columns * self._table.shape[1])
+        nearest = scores.clip(-_REACH, _REACH)
+        nearest += _REACH + 0.5 / _PER_UNIT
+        nearest *= _PER_UNIT
+        places = nearest.astype(np.intp)
+        places += columns * self._table.shape[1]
+        return self._table.take(places)
 
     def climb(self, U: Array, times: Times) -> Array:
         """Take paths of probabilities up through the stages."""

@@ -75,4 +75,4 @@ class Outcomes:
 
 def effective_points(weights: Array) -> Array:
     """Return, for each row, how many points of equal weight would be as precise."""
-    return 1 / (weights * weights).sum(axis=0)
+    return 1 / np.einsum("pr,pr->r", weights, weights)
