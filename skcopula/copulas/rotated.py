@@ -22,8 +22,8 @@ class RotatedCopula(BivariateCopula):
         90 reflects the first column, 270 the second and 180 both. "auto" takes the likeliest.
     ties : {"auto", "points", "intervals"}, default="auto"
         "auto" fits wide `widths` as intervals; without `widths`, it so treats a value that holds
-        at least 10% of a column and 20 rows. "intervals" takes every tie for an interval, and
-        "points" none.
+        at least 10% of a column and 20 rows, and every tie in a column with two such values.
+        "intervals" takes every tie for an interval, and "points" none.
     std_error : {"ranks", "fisher"}, default="ranks"
         "ranks" allows for margins that were estimated by ranks; "fisher" takes them as known.
     method : {"mle", "itau"}, default="mle"

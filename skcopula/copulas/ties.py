@@ -25,6 +25,9 @@ def find_masses(column: Array, weights: Array | None = None, ties: str = "auto")
     if ties == "auto":
         held = counts if weights is None else np.bincount(np.searchsorted(values, column), weights)
         is_mass &= held >= _MASS_SHARE * held.sum() * (1 - 1e-12)
+        # Several masses mean counts or coarse rounding, whose rarer values are intervals too.
+        if is_mass.sum() > 1:
+            is_mass = counts > 1
     # Neighbours share the gap between them in proportion to their rows. That recovers the
     # intervals of mid-ranks exactly, and of other ways of ranking ties nearly.
     edges = values[:-1] + np.diff(values) * counts[:-1] / (counts[:-1] + counts[1:])

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from sklearn.pipeline import make_pipeline
 
-from skcopula import CopulaSelector, EmpiricalCDF, RotatedCopula
+from skcopula import CopulaSelector, EmpiricalCDF, NonparametricCopula, RotatedCopula
 from tests.families.members import member
 
 CLAYTON = member("clayton").sample(4000, random_state=0)
@@ -54,6 +54,14 @@ def test_found_masses_agree_with_widths_and_are_remembered():
 def test_what_counts_as_a_mass(n, tied, masses):
     U = ranks(np.maximum(stats.rankdata(CLAYTON[:n], axis=0), [tied, 0]))
     assert len(RotatedCopula().fit(U).masses_[0]) == masses
+
+
+@pytest.mark.parametrize("model", [RotatedCopula("gaussian"), NonparametricCopula()])
+def test_the_rare_values_of_a_coarse_column_are_intervals_too(model):
+    true = RotatedCopula.from_params("gaussian", rho=0.7)
+    U = ranks(stats.norm.ppf(true.sample(30_000, random_state=0)).round() + 0.25)
+    assert model.fit(U).tau_ == pytest.approx(true.tau_, abs=0.012)
+    assert_allclose(model.masses_[0][1:, 1], model.masses_[0][:-1, 2])
 
 
 @pytest.mark.parametrize("n", [40, 4000])
