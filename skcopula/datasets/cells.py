@@ -52,7 +52,9 @@ def split_cells(
         _require_whole_rows(lines, start, separator, first_line)
         raise
     cells = cells.set_axis(names, axis=1).set_axis(cells.index + start + first_line)
-    if (cells.iloc[:, -1] == "").any():
+    # No row has too many cells, so without quotes their total shows whether one has too few.
+    are_whole = '"' not in text and text.count(separator) == (len(names) - 1) * len(cells)
+    if not are_whole and (cells.iloc[:, -1] == "").any():
         _require_whole_rows(lines, start, separator, first_line)
     leads = [cell for cell in distinct(cells.iloc[:, 0]) if cell == header[0] or not cell.strip()]
     doubtful = cells[cells.iloc[:, 0].isin(leads)]
@@ -79,7 +81,7 @@ def column(cells: pd.DataFrame, name: str) -> pd.Series:
     if list(cells.columns).count(name) != 1:
         raise ValueError(f"it needs one column {name}, and has {', '.join(cells.columns)}.")
     text = cells[name]
-    if text.dtype != object or re.search(r"\s", "".join(text.tolist())):
+    if text.dtype != object or (joined := "".join(text.tolist())).split() != [joined]:
         return text.map(str.strip)
     return text
 
@@ -118,10 +120,11 @@ def to_periods(text: pd.Series, layout: str) -> pd.PeriodIndex:
 
 def as_bytes(text: pd.Series) -> Array:
     """Return cells as byte strings, with ? for what is not ASCII."""
+    cells = text.tolist()
     try:
-        return text.to_numpy(object).astype("S")
+        return np.array(cells, f"S{max(map(len, cells), default=0)}")
     except UnicodeEncodeError:
-        return np.array([cell.encode("ascii", "replace") for cell in text.tolist()])
+        return np.array([cell.encode("ascii", "replace") for cell in cells])
 
 
 def as_periods(dates: Array, step: str) -> pd.PeriodIndex:

@@ -28,4 +28,5 @@ def drop_impossible(record: pd.DataFrame) -> pd.DataFrame:
     """Blank what no weather gives, which includes the missing codes -99.9, -999 and -9999."""
     rain = record.columns == "prcp"
     lowest, highest = np.where(rain, 0, COLDEST), np.where(rain, np.inf, HOTTEST)
-    return record.where((record >= lowest) & (record <= highest))
+    values = record.to_numpy(float)
+    return record.where((values >= lowest) & (values <= highest))

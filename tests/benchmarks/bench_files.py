@@ -44,7 +44,7 @@ def files(folder):
     pd.DataFrame(parts, record.index).join(record).to_csv(path, index=False)
     yield "year, month, day", path, {}, {}, {}
     tenths = (10 * record).round().astype(int).rename(columns=str.upper)
-    rows = tenths.stack().reset_index().assign(m="", q="", s=7, time="0700")
+    rows = tenths.stack().reset_index().assign(m="", q="", s=7, time="")
     rows.insert(0, "id", "USC00000001")
     rows.to_csv(path, index=False, header=False, date_format="%Y%m%d")
     yield "GHCN by_station", path, {"header": None}, {"parse_dates": [1]}, {}

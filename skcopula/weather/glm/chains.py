@@ -72,7 +72,7 @@ class Chains(NamedTuple):
             np.array(span.day, np.int64),
             np.array(span.covariates, float, order="C"),
             np.ascontiguousarray(scores, np.float32),
-            np.column_stack([ties, np.sqrt(1 - ties**2)]),
+            np.ascontiguousarray(ties, float),
             np.array(given, float, order="C"),
             *self[:-1],
             self.area_weights.T.copy(),
@@ -82,7 +82,8 @@ class Chains(NamedTuple):
             past,
             rain,
         )
-        return rain, np.roll(past, -len(span), axis=0)
+        first = len(span) % len(past)  # the ring turns, so that yesterday comes last again
+        return rain, np.concatenate([past[first:], past[:first]])
 
 
 def memory_days(settings: Settings) -> int:

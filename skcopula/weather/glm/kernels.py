@@ -32,7 +32,7 @@ def run_chains(
 
     `chains.Chains` describes the coefficients, and `chains._tables` the tables. A day is wet if
     its first score is among the highest, as many as its chance of rain. Its rank among those, as a
-    normal score, is mixed with the second score by the day's two `ties`, and gives the amount.
+    normal score, is mixed with the second by the day's weight in `ties`, and gives the amount.
 
     If `given` has any days, its rain is taken instead. The `past` is a ring whose length is a
     power of two, in which yesterday comes last.
@@ -89,11 +89,11 @@ def run_chains(
             if given.shape[1]:
                 fall = given[j, t]
             else:
-                score = ties[d, 1] * scores[1, j, t]
-                if ties[d, 0]:
+                score = np.sqrt(1 - ties[d] ** 2) * scores[1, j, t]
+                if ties[d]:
                     higher = hurdles[np.uint32(_place(scores[0, j, t], len(hurdles)) + 0.5), 1]
                     root = np.sqrt(min(higher * (1 + np.exp(-logits[j])), 1.0))
-                    score += ties[d, 0] * tied_scores[np.uint32(root * (len(tied_scores) - 1))]
+                    score += ties[d] * tied_scores[np.uint32(root * (len(tied_scores) - 1))]
                 log_mean = shape = np.float32(0)
                 for k in range(x.shape[1]):
                     log_mean += slopes[j, d, 1, k] * x[j, k]
