@@ -15,7 +15,7 @@ from skcopula._record.cubes import Cube, is_xarray
 from skcopula._record.dates import holds_dates, parse_dates
 from skcopula._record.table import as_frame
 from skcopula._record.units import COLDEST, HOTTEST, VARIABLES, read_variable
-from skcopula.datasets.cells import choose_station, read_point
+from skcopula.datasets.choosing import choose_station, read_point
 from skcopula.datasets.options import SYSTEMS, Options
 
 _STARTS = (b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF")

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import pandas as pd
 
 from skcopula.datasets.cells import (
-    choose_station,
     column,
     find_line,
     find_variables,
@@ -13,6 +12,7 @@ from skcopula.datasets.cells import (
     split_cells,
     to_numbers,
 )
+from skcopula.datasets.choosing import choose_station
 from skcopula.datasets.options import Options
 from skcopula.datasets.values import drop_accumulated
 

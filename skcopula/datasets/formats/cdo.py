@@ -13,7 +13,6 @@ import pandas as pd
 from skcopula.datasets.cells import (
     as_bytes,
     as_periods,
-    choose_station,
     column,
     distinct,
     find_line,
@@ -21,6 +20,7 @@ from skcopula.datasets.cells import (
     split_cells,
     to_numbers,
 )
+from skcopula.datasets.choosing import choose_station
 from skcopula.datasets.formats import ghcn
 from skcopula.datasets.options import Options
 from skcopula.datasets.plain.dates import read_dates, read_quickly

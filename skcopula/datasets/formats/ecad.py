@@ -6,15 +6,14 @@ from collections.abc import Sequence
 import pandas as pd
 
 from skcopula.datasets.cells import (
-    choose_station,
     column,
     find_line,
     find_variables,
-    require_station,
     split_cells,
     to_numbers,
     to_periods,
 )
+from skcopula.datasets.choosing import choose_station, require_station
 from skcopula.datasets.options import Options
 
 NAME = "ECA&D"

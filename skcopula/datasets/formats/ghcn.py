@@ -5,13 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from skcopula.datasets.cells import (
-    choose_station,
-    find_line,
-    find_variables,
-    refuse,
-    to_periods,
-)
+from skcopula.datasets.cells import find_line, find_variables, refuse, to_periods
+from skcopula.datasets.choosing import choose_station
 from skcopula.datasets.options import Options
 from skcopula.datasets.values import drop_accumulated
 

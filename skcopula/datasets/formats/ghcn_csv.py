@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import pandas as pd
 
 from skcopula.datasets.cells import (
-    choose_station,
     distinct,
     find_line,
     find_variables,
@@ -14,6 +13,7 @@ from skcopula.datasets.cells import (
     to_numbers,
     to_periods,
 )
+from skcopula.datasets.choosing import choose_station
 from skcopula.datasets.formats import ghcn
 from skcopula.datasets.options import Options
 

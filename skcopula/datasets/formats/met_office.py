@@ -5,13 +5,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from skcopula.datasets.cells import (
-    find_line,
-    join_date,
-    refuse,
-    require_station,
-    to_numbers,
-)
+from skcopula.datasets.cells import find_line, join_date, refuse, to_numbers
+from skcopula.datasets.choosing import require_station
 from skcopula.datasets.options import Options
 
 NAME = "Met Office historic station text"

@@ -6,15 +6,14 @@ from collections.abc import Sequence
 import pandas as pd
 
 from skcopula.datasets.cells import (
-    choose_point,
     column,
     find_line,
     find_variables,
     join_date,
-    require_station,
     split_cells,
     to_numbers,
 )
+from skcopula.datasets.choosing import choose_point, require_station
 from skcopula.datasets.options import Options
 from skcopula.datasets.values import from_standard
 

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from skcopula._record.units import VARIABLES, read_variable, words
-from skcopula.datasets.cells import choose_station, refuse
+from skcopula.datasets.cells import refuse
+from skcopula.datasets.choosing import choose_station
 from skcopula.datasets.digits import join_parts
 from skcopula.datasets.options import Options, UnknownFormatError
 from skcopula.datasets.plain import dates as date_cells

@@ -1,4 +1,4 @@
-"""Normal regressions and a Gaussian copula whose coefficients change with the season."""
+"""Normal regressions whose coefficients change with the season."""
 
 from typing import Any
 
@@ -6,10 +6,8 @@ import numpy as np
 import pandas as pd
 
 from skcopula._interface.types import Array
-from skcopula._numerics.differences import finite_differences
 from skcopula._numerics.linalg import positive_power
 from skcopula.distributions import get_distribution
-from skcopula.families import Copula, Probability, get_family
 from skcopula.smoothing import Design, PenalizedFit, Rows, fit_penalized, spans
 from skcopula.weather.seasons import DAY_FRACTIONS, day_basis
 from skcopula.weather.span import Record, TimeSpan
@@ -18,7 +16,6 @@ NORMAL = get_distribution("normal")
 _ROWS_PER_COEFFICIENT = 4
 # For the mean and the log sd. They shrink rain's effects in seasons with hardly any rain.
 _MEAN_RIDGE, _SD_RIDGE = 1.0, 50.0
-_COPULA_RIDGE = 10.0
 
 # A driver's values, and the number of harmonics over which its effect changes.
 Drivers = dict[str, tuple[Array, int]]
@@ -101,31 +98,6 @@ def predict(coefs: dict[str, Array], span: TimeSpan, drivers: Drivers) -> Array:
 def curve(coef: Array) -> Array:
     """Return a driver's effect on each of `DAY_FRACTIONS`."""
     return coef @ day_basis(coef.shape[-1] // 2).T
-
-
-def fit_copula(
-    first: Array, second: Array, day: Array, weights: Array, n_harmonics: int
-) -> dict[str, Any]:
-    """Return the correlation, on each of `DAY_FRACTIONS`, of two series of normal scores."""
-    u, v = Probability.from_normal_score(first), Probability.from_normal_score(second)
-
-    def likelihood(eta: Array, rows: Rows) -> tuple[Array, Array, Array]:
-        pair = u[rows], v[rows]
-
-        def logpdf(predictor: Array) -> Array:
-            return gaussian(np.tanh(predictor)).logpdf(*pair)
-
-        return logpdf(eta[0]), *finite_differences(logpdf, [eta[0]], [np.ones(1)])
-
-    design = Design(day_basis(n_harmonics)[day], ridge=_COPULA_RIDGE)
-    start = np.zeros(2 * n_harmonics + 1)
-    fit = fit_penalized(likelihood, [design], start, weights=weights, max_step=1.0)
-    return {"rho": np.tanh(curve(fit.coef)), "converged": fit.converged}
-
-
-def gaussian(rho: Array) -> Copula:
-    """Return the Gaussian copula with a correlation for each row."""
-    return Copula(get_family("gaussian"), 0, (rho,))
 
 
 def _design(drivers: Drivers, day: Array, rows: Array, ridge: float) -> tuple[Array, Array]:

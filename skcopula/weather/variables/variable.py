@@ -15,9 +15,10 @@ from skcopula._numerics.quantile_map import QuantileMap
 from skcopula.weather.calibration.temperatures import anomaly_sd
 from skcopula.weather.seasons import DAY_FRACTIONS
 from skcopula.weather.span import Record, TimeSpan
+from skcopula.weather.variables.copula import fit_copula
 from skcopula.weather.variables.drivers import NEARBY
 from skcopula.weather.variables.margin import fit_knots, margin
-from skcopula.weather.variables.regression import Drivers, fit_copula, predict, regress
+from skcopula.weather.variables.regression import Drivers, predict, regress
 
 _UNITS_IN_AN_SD = 4  # the fit, whose ridges need a scale, is in units of about 1 °C
 _WIDEST_SCORE = 30.0  # beyond it, probabilities underflow
