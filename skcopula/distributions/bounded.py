@@ -64,13 +64,15 @@ class Truncated(IntegratedMoments):
         return self.base.ppf(level, *params).clip(*self.support)
 
     def _derivatives(self, y: Array, *params: Array) -> Derivatives:
-        gradient, hessian = self.base._derivatives(y, *params)
         at = np.broadcast_arrays(*map(np.atleast_1d, params))
-        log_kept, ranges = self._log_kept(*at), self._ranges(*at)
+        log_kept = self._log_kept(*at)
+        if (log_kept < np.log(_LEAST_KEPT)).any():  # this turns a search back
+            shape = len(params), *np.broadcast_shapes(np.shape(y), log_kept.shape)
+            return np.full(shape, np.nan), np.full((len(params), *shape), np.nan)
+        gradient, hessian = self.base._derivatives(y, *params)
         slope, bend = finite_differences(
-            self._log_kept, at, ranges, log_kept, in_one_call=log_kept.size == 1
+            self._log_kept, at, self._ranges(*at), log_kept, in_one_call=log_kept.size == 1
         )
-        bend[..., log_kept < np.log(_LEAST_KEPT)] = np.nan
         return gradient - slope, hessian - bend
 
     def _start(self, y: Array, weights: Array) -> tuple[float, ...]:
