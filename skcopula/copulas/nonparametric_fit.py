@@ -1,9 +1,7 @@
 """The nonparametric fit: a log-density whose smoothness maximises the marginal likelihood.
 
-The log-density is a sum of products of waves in the two normal scores, plus whatever function of
-each score alone makes the margins uniform. The first product alone gives the Gaussian copula. The
-others have normal priors that narrow as the waves shorten, at a rate that is estimated. In a
-seasonal fit, the coefficients of the longer waves also follow harmonics of the year.
+The log-density is a sum of the terms in `nonparametric_terms`, plus whatever function of each score
+alone makes the margins uniform.
 
 The shared Newton method does not suit this search: there are dozens of coefficients, the penalty is
 estimated anew between steps, and each trial's margins are balanced starting from the last one's.
@@ -11,15 +9,11 @@ estimated anew between steps, and each trial's margins are balanced starting fro
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
-from scipy.special import ndtr
 
 from skcopula._interface.types import Array
-from skcopula._record.years import harmonics
 from skcopula.copulas.fitting import CopulaFit
 from skcopula.copulas.nonparametric_balance import (
     balance,
@@ -28,39 +22,26 @@ from skcopula.copulas.nonparametric_balance import (
     marginal_variance,
 )
 from skcopula.copulas.nonparametric_cells import Cells, make_axis
+from skcopula.copulas.nonparametric_terms import (
+    make_terms,
+    posterior,
+    season_basis,
+    smoothed,
+    waves_at,
+)
 from skcopula.copulas.observed import Sample
 from skcopula.families.grid import KNOT_MASSES, KNOT_SCORES, GridCopula
 
-_N_WAVES = 12
-_N_HARMONICS = 3
 _N_GROUPS = 12  # parts of the year in which rows are counted
 _N_ANCHORS = 24  # times of year at which the result is tabulated
 _CLEAR_EVIDENCE = 2.0  # the gain in log marginal likelihood that seasons must bring
 _MAX_ITERATIONS = 60
 _TOLERANCE = 0.1  # of the penalised log-likelihood
-_WAVE_SPAN = 2.0  # the normal score beyond which the waves level off
 
 # Up to a number of rows: the cells along an axis, the normal score that they reach, and the highest
 # order of a product.
 _GRIDS = {400: (20, 2.6, 12), 2500: (24, 3.0, 16), np.inf: (32, 3.4, 24)}
 _STRONG = 0.75  # the correlation from which counting in cells blurs the ridge
-
-# The prior means and precisions of the smoothing parameters. They are the log variances of the
-# Gaussian term and of the others, and the rate at which that falls with a product's order; the
-# same three for the seasonal parts; and the rate at which those fall with the harmonic.
-_USUAL = np.array([0.0, -1, 4, -4, -6, 2.5, 3])
-_PRECISION = np.array([0.1, 0.1, 1, 0.1, 0.1, 1, 0.5])
-
-
-class _WaveTerms(NamedTuple):
-    """The terms of a model, and the prior of their coefficients."""
-
-    waves: Array  # the orders, from 1, of the two waves in each product
-    product: Array  # for each coefficient, its product
-    season: Array  # and its column among a constant and the harmonics
-    design: Array  # its log prior variance is this row times the smoothing parameters
-    usual: Array  # the prior mean of the smoothing parameters
-    precision: Array  # and their prior precision
 
 
 class _Iterate(NamedTuple):
@@ -110,7 +91,7 @@ def tau_error(sample: Sample, ranks: bool) -> float:
     # The slope of tau in each cell's log-probability.
     influence = table * (8 * below @ table @ below.T - 4 * np.add.outer(middles, middles))
     slopes, _ = balanced_slopes(peak.point.table, masses, model.first, model.second)
-    scale, covariance, _ = _posterior(model.terms, peak.smoothing, model.derivatives(peak.point)[1])
+    scale, covariance, _ = posterior(model.terms, peak.smoothing, model.derivatives(peak.point)[1])
     gradient = scale * np.tensordot(influence, next(slopes))
     variance = gradient @ covariance @ gradient
     if ranks:
@@ -148,11 +129,13 @@ class _GridModel:
     def __init__(self, sample: Sample, phase: Array | None = None) -> None:
         self.size = sample.total_weight
         n_cells, reach, order = next(grid for rows, grid in _GRIDS.items() if self.size <= rows)
-        self.axis, self.terms = make_axis(n_cells, reach), _make_terms(order, phase is not None)
+        self.axis, self.terms = make_axis(n_cells, reach), make_terms(order, phase is not None)
         groups, self.seasons = np.zeros(sample.n_rows, int), np.ones((1, 1))
         if phase is not None:
             groups = np.unique((phase * _N_GROUPS).astype(int), return_inverse=True)[1]
-            sums = np.array([np.bincount(groups, x * sample.weights) for x in _seasons(phase).T])
+            sums = np.array(
+                [np.bincount(groups, x * sample.weights) for x in season_basis(phase).T]
+            )
             self.seasons = (sums / sums[0]).T
         self.cells = Cells(sample, self.axis, groups)
         self.first, self.second = self._factors(self.axis.scores)
@@ -166,10 +149,10 @@ class _GridModel:
         for _ in range(_MAX_ITERATIONS):
             gradient, information, drift = self.derivatives(point)
             target = gradient + information @ point.coefficients
-            last, change = change, _smooth(terms, smoothing, target, information) - smoothing
+            last, change = change, smoothed(terms, smoothing, target, information) - smoothing
             pace /= 2 if change @ last < 0 else 1  # damp the smoothing if it oscillates
             smoothing = smoothing + pace * change
-            scale, covariance, log_det = _posterior(terms, smoothing, information)
+            scale, covariance, log_det = posterior(terms, smoothing, information)
             step = scale * (covariance @ (scale * target)) - point.coefficients
             start = _penalised(point, scale)
             for _ in range(12):
@@ -191,7 +174,7 @@ class _GridModel:
         """Return the density at the knots and anchors of a `GridCopula`, raised to a power."""
         scores, seasons = self.axis.scores, self.seasons
         if seasons.shape[1] > 1:
-            seasons = _seasons(np.arange(_N_ANCHORS) / _N_ANCHORS)
+            seasons = season_basis(np.arange(_N_ANCHORS) / _N_ANCHORS)
         knots = np.clip(KNOT_SCORES, scores[0], scores[-1])
         first, second = self._factors(knots)
         logs = first * self._by_group(point.coefficients, seasons)[:, None] @ second.T
@@ -202,7 +185,7 @@ class _GridModel:
         return exact_density(table, KNOT_MASSES, 1 / (3 * self.size + 3))
 
     def _factors(self, scores: Array) -> tuple[Array, Array]:
-        waves = _waves(scores) @ _orthonormal()
+        waves = waves_at(scores)
         return waves.take(self.terms.waves[0], axis=1), waves.take(self.terms.waves[1], axis=1)
 
     def _by_group(self, coefficients: Array, seasons: Array) -> Array:
@@ -231,72 +214,3 @@ class _GridModel:
 def _penalised(point: _Iterate, scale: Array) -> float:
     standard = point.coefficients / scale
     return point.loglik - float(standard @ standard) / 2
-
-
-def _posterior(
-    terms: _WaveTerms, smoothing: Array, information: Array
-) -> tuple[Array, Array, float]:
-    """Return the prior deviations; in their units, the covariance and its inverse's log-det."""
-    scale = np.exp(terms.design @ smoothing / 2)
-    root, _ = lapack.dpotrf(information * scale * scale[:, None] + np.eye(len(scale)))
-    inverse, _ = lapack.dtrtri(root)
-    return scale, inverse @ inverse.T, 2 * float(np.log(root.diagonal()).sum())
-
-
-def _smooth(terms: _WaveTerms, smoothing: Array, target: Array, information: Array) -> Array:
-    """Climb the marginal likelihood of the quadratic approximation by Fisher's scoring.
-
-    It takes at most three steps, since the approximation changes with the next coefficients.
-    """
-    for _ in range(3):
-        scale, covariance, _ = _posterior(terms, smoothing, information)
-        mean, learnt = covariance @ (scale * target), np.eye(len(scale)) - covariance
-        gradient = (mean**2 - learnt.diagonal()) @ terms.design / 2
-        gradient -= terms.precision * (smoothing - terms.usual)
-        curvature = terms.design.T @ learnt**2 @ terms.design / 2 + np.diag(terms.precision)
-        step = np.linalg.solve(curvature, gradient)
-        smoothing = smoothing + step / max(np.abs(terms.design @ step).max() / 3, 1)
-        if step @ gradient < 0.2:
-            break
-    return smoothing
-
-
-def _seasons(phase: Array) -> Array:
-    return np.column_stack([np.ones(len(phase)), harmonics(phase, _N_HARMONICS)])
-
-
-def _waves(scores: Array) -> Array:
-    """Return a constant, the score itself, and ever shorter waves that level off in the tails."""
-    waves = np.cos(np.pi * ndtr(scores / _WAVE_SPAN)[:, None] * np.arange(_N_WAVES + 1))
-    waves[:, 1] = scores
-    return waves
-
-
-@cache
-def _orthonormal() -> Array:
-    """Return the matrix that makes the waves orthonormal for a standard normal score."""
-    axis = make_axis(200, 5.0)
-    waves = _waves(axis.scores)
-    return np.linalg.inv(np.linalg.cholesky(waves.T * axis.masses @ waves)).T
-
-
-@cache
-def _make_terms(order: int, seasonal: bool) -> _WaveTerms:
-    """List the products of waves whose orders multiply to at most `order`."""
-    orders = range(1, min(order, _N_WAVES) + 1)
-    waves = np.array([(i, j) for i in orders for j in orders if i * j <= order]).T
-    rows = []
-    for season in range(1 + 2 * _N_HARMONICS * seasonal):
-        harmonic = (season + 1) // 2
-        for product, (i, j) in enumerate(waves.T):
-            gaussian, roughness = i * j == 1, np.log(max(i * j / 2, 1))
-            if not season:
-                design = [gaussian, not gaussian, -roughness, 0, 0, 0, 0]
-            elif i * j * harmonic <= 9:
-                design = [0, 0, 0, gaussian, not gaussian, -roughness, -np.log(harmonic)]
-            else:
-                continue
-            rows.append((product, season, *design))
-    table, kept = np.array(rows), slice(None if seasonal else 3)
-    product, season = table[:, :2].T.astype(int)
-    return _WaveTerms(waves, product, season, table[:, 2:][:, kept], _USUAL[kept], _PRECISION[kept])
