@@ -69,8 +69,8 @@ def questions(model, X):
     yield "sample, given", partial(model.sample, len(X), given={"tmax": 20}, random_state=0)
     yield "forecast", partial(model.forecast, X, 30, 1000, random_state=0)
     yield "probability", lambda: float(model.probability(**HOT_AND_DRY))
-    yield "probability, interval", lambda: str(model.probability(**HOT_AND_DRY))
-    yield "return_period", lambda: float(model.return_period(**HOT_AND_DRY, kind="kendall"))
+    yield "with 10 refits", lambda: str(model.probability(**HOT_AND_DRY, n_refits=10))
+    yield "Kendall's period", lambda: float(model.return_period(**HOT_AND_DRY, kind="kendall"))
     yield "isoline", partial(model.isoline, 1, **CORNER)
     yield "design_event", partial(model.design_event, 1, **CORNER, n_refits=0)
     yield "simulate_extremes", partial(model.simulate_extremes, n_paths=1000, random_state=0)
@@ -138,21 +138,29 @@ def cases(record):
     yield "stats", tests(pair)
 
 
+def warm_up():
+    """Load the compiled kernels, and what is imported when it is first needed."""
+    X = with_gaps(weather(300))
+    sk.ARMAFilter().fit(X).ljung_box(X)
+    sk.VineCopula(["gaussian", "clayton"]).fit(U := ranks(weather(300)))
+    sk.NonparametricCopula().fit(U[["tmax", "prcp"]]).sample()
+    stats.change_test(U[["tmax", "prcp"]])
+
+
 def two_digits(number):
     return format(float(f"{number:.2g}"), ",g")
 
 
 def main(words):
     warnings.simplefilter("ignore")
-    print(
-        f"| Estimator | Operation, ms for {' and '.join(f'{n:,}' for n in SIZES)} rows |\n|---|---|"
-    )
+    warm_up()
+    sizes = " / ".join(f"{n:,}" for n in SIZES)
+    print(f"| Estimator | Operation, and its ms for {sizes} rows |\n|---|---|")
     for sized in zip(*(cases(weather(n)) for n in SIZES), strict=True):
         name, cells = sized[0][0], []
         if words and not any(word in name for word in words):
             continue
         for calls in zip(*(calls for _, calls in sized), strict=True):
-            calls[0][1]()  # compiles what it needs
             times = (1e3 * cpu_time(call, repeats=10, budget=0.2) for _, call in calls)
             cells.append(f"{calls[0][0]} {' / '.join(map(two_digits, times))}")
         print(f"| {name} | {'; '.join(cells)} |", flush=True)

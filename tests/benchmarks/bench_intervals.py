@@ -1,13 +1,23 @@
-"""Time a bootstrapped return level against pyextremes, and a design event against a fit."""
+"""Time a bootstrapped return level against pyextremes, and the intervals that have no peer."""
 
 import warnings
+from functools import partial
 
 from pyextremes import EVA
 
-from skcopula import ParametricCDF, make_copula_pipeline
+from skcopula import (
+    ARMAFilter,
+    CopulaSelector,
+    EmpiricalCDF,
+    ParametricCDF,
+    RotatedCopula,
+    SeasonalScaler,
+    make_copula_pipeline,
+)
 from skcopula.datasets import load_fort_collins
 from tests.benchmarks.study_intervals import fitted
 from tests.benchmarks.timing import Report, cpu_time
+from tests.pipeline.models import readme_chain
 
 N_REFITS = 200
 
@@ -26,6 +36,28 @@ def their_level(maxima):
     return level
 
 
+def intervals(record):
+    """Yield some questions, each of which makes its default number of refits when it is printed."""
+    summers = record[record.index.month.isin([6, 7, 8])]
+    summers = summers.resample("YS").agg({"tmax": "mean", "prcp": "sum"})
+    for steps in [
+        (EmpiricalCDF(tails="gpd"), RotatedCopula("frank")),
+        (ParametricCDF("gev"), RotatedCopula("gumbel")),
+        (ParametricCDF(), CopulaSelector()),
+    ]:
+        model = make_copula_pipeline(*steps).fit(summers)
+        yield (
+            f"100 summers, {steps}",
+            partial(model.probability, {"tmax": 29}, {"prcp": 70}, random_state=0),
+        )
+    model = readme_chain().fit(record.loc["1985":, ["tmax", "prcp"]])
+    yield "The README's", partial(model.probability, {"tmax": 35}, {"prcp": 0}, random_state=0)
+    steps = SeasonalScaler(), ARMAFilter(), EmpiricalCDF(tails="gpd")
+    daily = make_copula_pipeline(*steps).fit(record["tmin"])
+    simulate = partial(daily.simulate_extremes, n_paths=2000, random_state=0)
+    yield "Return levels of a century of days", lambda: simulate().return_levels(100, kind="min")
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     maxima = load_fort_collins()["prcp"].resample("YS").max()
@@ -39,3 +71,5 @@ if __name__ == "__main__":
     X = model.sample(50, random_state=0)
     ratio = cpu_time(lambda: model.design_event(100, ["a", "b"])) / cpu_time(lambda: model.fit(X))
     print(f"\nA design event with its interval takes as long as {ratio:.0f} fits.")
+    for name, question in intervals(load_fort_collins()):
+        print(f"{name}: {cpu_time(lambda ask=question: str(ask()), repeats=0):.1f} s", flush=True)

@@ -1,17 +1,20 @@
-"""`CopulaRegressor` against pyvinecopulib's `VineRegressor`, both with their defaults.
+"""`CopulaRegressor` and `CopulaImputer` against their nearest peers, all with their defaults.
 
-Each is fitted to 70% of a table's rows, and predicts five quantiles of the others.
+Each regressor is fitted to 70% of a table's rows, and predicts five quantiles of the others.
 """
 
+import warnings
 from functools import partial
 
 import numpy as np
 from pyvinecopulib.sklearn import VineRegressor
+from sklearn.experimental import enable_iterative_imputer  # noqa: F401
+from sklearn.impute import IterativeImputer
 
-from skcopula import CopulaRegressor
-from tests.benchmarks.prediction_tables import regression_tables
+from skcopula import CopulaImputer, CopulaRegressor
+from tests.benchmarks.prediction_tables import real_tables, regression_tables
 from tests.benchmarks.timing import Report, cpu_time
-from tests.prediction.tables import curved
+from tests.prediction.tables import curved, with_gaps
 
 LEVELS = [0.05, 0.25, 0.5, 0.75, 0.95]
 
@@ -32,6 +35,12 @@ def main():
         ours(*parts)  # compiles what it needs
         mine, peer = (cpu_time(partial(run, *parts), budget=1.0) for run in (ours, theirs))
         report.add(f"{name}, {len(table):,} × {table.shape[1] - 1}", mine, "VineRegressor", peer)
+    report = Report("Fit, and fill gaps in 20% of the cells")
+    warnings.filterwarnings("ignore", ".IterativeImputer")
+    for name, table in real_tables().items():
+        X, imputers = with_gaps(table[:1000]), (CopulaImputer(), IterativeImputer())
+        mine, peer = (cpu_time(partial(each.fit_transform, X), budget=1.0) for each in imputers)
+        report.add(f"{name}, {len(X):,} × {X.shape[1]}", mine, "IterativeImputer", peer)
 
 
 if __name__ == "__main__":

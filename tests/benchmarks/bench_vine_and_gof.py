@@ -1,11 +1,11 @@
-"""The vine against pyvinecopulib, and the goodness-of-fit test against rcopula."""
+"""Vines and the nonparametric copula against pyvinecopulib, and `gof_test` against rcopula."""
 
 import numpy as np
 import pandas as pd
 import pyvinecopulib as pv
 import rcopula
 
-from skcopula import EmpiricalCDF, RotatedCopula, VineCopula
+from skcopula import EmpiricalCDF, NonparametricCopula, RotatedCopula, VineCopula
 from skcopula.datasets import load_fort_collins
 from skcopula.stats import gof_test
 from tests.benchmarks.timing import SHARED, Report, cpu_time
@@ -33,6 +33,20 @@ def compare_vines(report, name, X):
     return f"AIC on {name}: {ours.aic(U):.1f}; pyvinecopulib {theirs.aic(U):.1f}"
 
 
+def compare_nonparametric(report, n):
+    draws = RotatedCopula.from_params("gumbel", theta=1.7).sample(n, random_state=n)
+    U = np.asfortranarray(EmpiricalCDF().fit_transform(draws))
+    controls = pv.FitControlsBicop(family_set=[pv.families.tll])
+    ours, theirs = NonparametricCopula().fit(U), pv.Bicop.from_data(U, controls)
+    for operation, own, other in [
+        ("fit", lambda: ours.fit(U), lambda: pv.Bicop.from_data(U, controls)),
+        ("density", lambda: ours.score_samples(U), lambda: theirs.pdf(U)),
+        ("draws", lambda: ours.sample(n), lambda: theirs.sample(n)),
+    ]:
+        label = f"Nonparametric {operation}, {n:,} rows"
+        report.add(label, cpu_time(own), "pyvinecopulib", cpu_time(other))
+
+
 def compare_gof(report, family, params, peer):
     model = RotatedCopula.from_params(family, **params)
     U = model.sample(1000, random_state=0)
@@ -48,6 +62,8 @@ def main():
     if SHARED.exists():
         uranium = pd.read_csv(SHARED / "data/other/uranium.csv")
         notes.append(compare_vines(report, "uranium 655 × 7", uranium))
+    for n in (100, 1000, 10_000):
+        compare_nonparametric(report, n)
     compare_gof(report, "clayton", {"theta": 2}, rcopula.ClaytonCopula(2.0))
     compare_gof(report, "gumbel", {"theta": 2}, rcopula.GumbelCopula(2.0))
     compare_gof(report, "gaussian", {"rho": 0.7}, rcopula.GaussianCopula(0.7))
