@@ -34,7 +34,7 @@ def main():
         print(f"\nSciPy's time over ours, n = {size:,}\n\n| {' | '.join(header)} |")
         print("|---" * len(header) + "|")
         timed = partial(cpu_time, repeats=20, budget=0.15)
-        for name in TWINS:
+        for name in FITS:
             ratios = [
                 f"{timed(theirs) / timed(ours):.1f}×" for _, ours, theirs in rivals(name, size)
             ]
