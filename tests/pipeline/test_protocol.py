@@ -224,6 +224,7 @@ def test_metadata_is_routed_when_that_is_switched_on(survey):
         model = weighted()
         model["margins"].set_fit_request(sample_weight=True)
         model["copula"].set_fit_request(sample_weight=True).set_score_request(sample_weight=True)
+        model.set_score_request(sample_weight=True)  # scikit-learn 1.6 asks this of any pipeline
         search = GridSearchCV(
             model, {"copula__family": ["gaussian", "clayton"]}, cv=2, error_score="raise"
         )
