@@ -56,9 +56,12 @@ def in_form(name, form, X):
     return FORMS[form](X)
 
 
+usual_fit = cache(fitted)
+
+
 @cache
 def expected(name):
-    return scores(fitted(name), *arguments(name))
+    return scores(usual_fit(name), *arguments(name))
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -119,7 +122,7 @@ def test_a_constant_column_is_named(name):
 
 @pytest.mark.parametrize("name", FITTED)
 def test_sampling_is_seeded_bounded_and_leaves_global_state_alone(name):
-    model = fitted(name)
+    model = usual_fit(name)
     assert name in ("EmpiricalCDF", "ARMAFilter", "SeasonalScaler") or hasattr(model, "sample")
     assert str(model.summary()) and model.summary()._repr_html_()
     before = np.random.get_state()[1].copy()  # noqa: NPY002

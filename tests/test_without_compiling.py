@@ -31,6 +31,8 @@ def results():
     found = {}
     for name in [*ON_RECORDS, *ON_RANKS]:
         X = arguments(name)[0].loc["1996":].drop("1997-05-05")
+        if name in ("BartlettLewis", "SpaceTimeStorms"):  # each month is a fit of its own
+            X = X[X.index.month.isin([4, 5])]
         model = fitted(name, X)
         found[name] = scores(model, X), draws(model)
     return found

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from joblib import parallel_config
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 from sklearn.base import clone
@@ -39,7 +40,8 @@ def test_unfitted_frozen_and_parallel_give_the_same():
     pipeline = clone(RANKS).fit(PAIR)
     expected = check(pipeline, PAIR).table
     assert_frame_equal(check(RANKS, PAIR).table, expected)
-    assert_frame_equal(check(FrozenEstimator(pipeline), PAIR, n_jobs=2).table, expected)
+    with parallel_config("multiprocessing"):
+        assert_frame_equal(check(FrozenEstimator(pipeline), PAIR, n_jobs=2).table, expected)
 
 
 def test_a_pipeline_that_cannot_be_checked_is_explained():

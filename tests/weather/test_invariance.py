@@ -1,5 +1,7 @@
 """What must change nothing but labels and scale, and scikit-learn's routing and back ends."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -40,6 +42,11 @@ def gappy_record(generator):
     return record[~gaps].reindex(record.index)
 
 
+@cache
+def usual_fit(generator):
+    return clone(generator).fit(gappy_record(generator))
+
+
 def draws(model):
     return model.sample(12, random_state=0)
 
@@ -64,26 +71,24 @@ def test_storms_in_space_are_the_same_in_any_unit_and_row_order():
 
 @every_case
 def test_gaps_order_zone_and_hour_change_only_the_labels(generator):
-    record = gappy_record(generator)
-    model = clone(generator).fit(record)
-    expected, hours = draws(model), pd.Timedelta(hours=9)
+    def relabel(dates):
+        return (dates + pd.Timedelta(hours=9)).tz_localize("Australia/Sydney")
+
+    record, model = gappy_record(generator), usual_fit(generator)
     shuffled = record.dropna().sample(frac=1, random_state=0)
-    for relabel in (
-        lambda dates: dates,
-        lambda dates: (dates + hours).tz_localize("Australia/Sydney"),
-    ):
-        other = shuffled.set_axis(relabel(shuffled.index))
-        refit = clone(generator).fit(other)
-        assert_array_equal(draws(refit), expected)
-        assert draws(refit).index.equals(relabel(expected.index))
-        if hasattr(model, "score"):
-            assert refit.score(other) == pytest.approx(model.score(record))
+    other = shuffled.set_axis(relabel(shuffled.index))
+    refit = clone(generator).fit(other)
+    found, expected = draws(refit), draws(model)
+    assert_array_equal(found, expected)
+    assert found.index.equals(relabel(expected.index))
+    if hasattr(model, "score"):
+        assert refit.score(other) == pytest.approx(model.score(record))
 
 
 @every_case
 def test_units_change_only_the_scale(generator):
     record = gappy_record(generator)
-    expected, n = draws(clone(generator).fit(record)), record.shape[1]
+    expected, n = draws(usual_fit(generator)), record.shape[1]
     for scale, shift in [
         ([1 / 25.4, 1.8, 1.8], [0, 32, 32]),  # inches and °F
         ([1 / 86_400, 1, 1], [0, 273.15, 273.15]),  # kg m⁻² s⁻¹ and K
@@ -127,10 +132,9 @@ def test_weights_are_routed_to_a_generator():
     assert sum(fit.n_obs_ for fit in fits) == pytest.approx(2 * len(rain), abs=6)
 
 
-@pytest.mark.parametrize("generator", SINGLE.values(), ids=SINGLE)
-def test_ensembles_are_the_same_on_the_multiprocessing_back_end(generator):
-    record = record_for(generator, "1993")
-    expected = draws(BootstrapEnsemble(generator, 2, random_state=0).fit(record))
+@pytest.mark.parametrize("name", SINGLE)
+def test_ensembles_are_the_same_on_the_multiprocessing_back_end(name):
+    serial = CASES[f"ensemble of {name}"]
     with parallel_config("multiprocessing"):
-        ensemble = BootstrapEnsemble(generator, 2, n_jobs=2, random_state=0).fit(record)
-    assert_array_equal(draws(ensemble), expected)
+        ensemble = clone(serial).set_params(n_jobs=2).fit(gappy_record(serial))
+    assert_array_equal(draws(ensemble), draws(usual_fit(serial)))

@@ -1,5 +1,7 @@
 """Records that are not what a generator takes them for, and honest ones that look odd."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -40,6 +42,11 @@ class Reader(BaseGenerator):
 def with_rain(generator, rain):
     record = record_for(generator, "1970")
     return rain if record.ndim == 1 else record.assign(prcp=rain)
+
+
+@cache
+def usual_fit(generator):
+    return clone(generator).fit(record_for(generator))
 
 
 def by_year(series):
@@ -179,7 +186,7 @@ def test_no_real_record_is_refused_or_changed(shared):
 def test_rounding_noise_gives_the_clean_result(generator):
     record = record_for(generator)
     rain = pd.DataFrame(record)["prcp"]
-    expected = clone(generator).fit(record).sample(3, random_state=0)
+    expected = usual_fit(generator).sample(3, random_state=0)
     for noisy in (rain.mask(rain.index == (rain == 0).idxmax(), -1e-9), rain.clip(1e-15)):
         model = clone(generator).fit(noisy if record.ndim == 1 else record.assign(prcp=noisy))
         assert_array_equal(model.sample(3, random_state=0), expected)
@@ -207,10 +214,11 @@ def test_a_code_in_a_covariate_and_a_slip_in_a_temperature_are_named():
 @every_generator
 def test_the_na_of_r_is_a_gap(generator):
     record = pd.DataFrame(record_for(generator))
+    record = record.reindex(pd.date_range(record.index[0], periods=len(record) + 1))
     values = record.to_numpy(copy=True)
     values.view(np.uint64)[-1] = 0x7FF00000000007A2
     model = clone(generator).fit(pd.DataFrame(values, record.index, record.columns))
-    expected = clone(generator).fit(record[:-1]).sample(random_state=0)
+    expected = pd.DataFrame(usual_fit(generator).sample(random_state=0))
     assert_array_equal(model.sample(random_state=0), expected)
 
 
