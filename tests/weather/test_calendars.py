@@ -127,7 +127,7 @@ def test_output_keeps_the_hour_and_the_zone():
     assert simulated.index.tz == mornings.tz and set(simulated.index.hour) == {9}
     hours = pd.date_range("1990-01-01 00:30", periods=2 * 8760, freq="h", tz="Europe/Rome")
     simulated = BartlettLewis().fit(pd.Series(np.resize(RAIN, len(hours)), hours)).sample()
-    assert simulated.index.equals(hours[:8784] + pd.Timedelta(days=730))
+    assert simulated.index.equals((hours[:8784] + pd.Timedelta(days=730)).as_unit("s"))
 
 
 def test_a_reading_time_that_moves_leaves_days():
