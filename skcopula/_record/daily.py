@@ -16,7 +16,8 @@ def require_days(found: Calendar, who: str, or_finer: bool = False) -> Calendar:
     finer = or_finer and found.kind == "steps" and found.unit == "s" and found.count < DAY
     if (found.is_daily or finer) and "week" not in found.skipped:
         return found
-    spacing, remedy = found.spacing, "Totals of longer steps can be modelled by a CopulaPipeline."
+    spacing = found.spacing
+    remedy = "That hides the single days. To model the values as they are, use a CopulaPipeline."
     if found.kind == "events":
         remedy = "If it lists only the rainy days, add the dry days as 0."
     elif "week" in found.skipped or (found.unit == "D" and len(found.cuts) > 1):

@@ -11,7 +11,7 @@ from skcopula._interface.types import Array, Data
 from skcopula._numerics.nan_statistics import count, ratio
 from skcopula._record.daily import reject_negative_rain
 from skcopula._record.support import has_zero_mass, is_temperature
-from skcopula.indices.days import Days, read_columns, read_days
+from skcopula.indices.days import Days, Longer, read_columns, read_days
 from skcopula.indices.periods import WHOLE_YEAR, Periods
 from skcopula.persistence import Saveable
 
@@ -28,7 +28,7 @@ class WeatherIndex(Saveable):
     # years need no table, and many sites or paths are measured in one call.
 
     column: Any
-    _only_adds: ClassVar[bool] = False  # whether the length of the record's steps is immaterial
+    _longer_steps: ClassVar[Longer] = None  # how it reads months and dekads, if it can
 
     @property
     def columns(self) -> tuple[Any, ...]:
@@ -83,8 +83,8 @@ class WeatherIndex(Saveable):
         table, sites = read_columns(record, columns, who)
         n_sites = len(table.names) // len(columns)
         reject_negative_rain(table, np.repeat([c in self._rain for c in columns], n_sites))
-        days = read_days(table, who, or_longer=self._only_adds)
-        if days.calendar.unit == "s" and not self._only_adds:
+        days = read_days(table, who, or_longer=self._longer_steps)
+        if days.calendar.unit == "s" and self._longer_steps != "totals":
             for label, values in zip(table.labels, table.values.T, strict=True):
                 if is_temperature(str(label)) or not has_zero_mass(values):
                     raise ValueError(

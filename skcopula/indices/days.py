@@ -1,6 +1,6 @@
 """A user's record, laid out on the days of whole years."""
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,8 @@ from skcopula._record.table import Table, as_frame, is_frame, read_table
 from skcopula._record.timeline import timeline
 from skcopula._record.years import DAY
 from skcopula.indices.whole_years import WholeYears
+
+Longer: TypeAlias = Literal["totals", "means"] | None  # what a step of many days holds
 
 
 class Days(NamedTuple):
@@ -34,8 +36,12 @@ class Days(NamedTuple):
             )
 
 
-def read_days(table: Table, who: str, or_longer: bool = False) -> Days:
-    """Add up shorter steps into days. With `or_longer`, share a month or a dekad among its days."""
+def read_days(table: Table, who: str, or_longer: Longer = None) -> Days:
+    """Add up shorter steps into days.
+
+    With `or_longer`, months and dekads are taken too. Their totals are shared among their days,
+    and their means are repeated on each day.
+    """
     calendar = table.calendar
     longer = or_longer and calendar.kind == "steps" and calendar.unit == "M"
     if not longer:
@@ -45,7 +51,10 @@ def read_days(table: Table, who: str, or_longer: bool = False) -> Days:
     if longer:
         edges = calendar.start_of(line.first + np.arange(len(line) + 1)) // DAY
         times = Calendar(system=calendar.system).at(np.arange(edges[0], edges[-1]))
-        values = np.repeat(values / np.diff(edges)[:, None], np.diff(edges), axis=0)
+        lengths = np.diff(edges)
+        values = np.repeat(
+            values / lengths[:, None] if or_longer == "totals" else values, lengths, 0
+        )
     years = WholeYears.around(times)
     first, last = times[[0, -1]].days
     return Days(years, years.daily_sums(times, values), table.columns, first, last, calendar)

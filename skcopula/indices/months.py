@@ -41,7 +41,7 @@ def read_months(table: Table, who: str, max_missing: float) -> Months:
         first, last = line.first, line.first + len(line) - 1
         totals = padded(line.spread(table.values).T, first % 12, 11 - last % 12)
         return Months(totals, np.arange(first, last + 1))
-    days = read_days(table, who, or_longer=True)
+    days = read_days(table, who, or_longer="totals")
     years, known = days.years, ~np.isnan(days.values)
     days.require_whole_steps(years.month_starts, "a month")
     sums = years.by_month(np.add, np.where(known, days.values, 0))

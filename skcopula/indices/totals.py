@@ -8,6 +8,7 @@ import numpy as np
 from skcopula._interface.arguments import check_choice, check_count
 from skcopula._interface.types import Array
 from skcopula.indices.base import Weather, WeatherIndex, period_totals, where_known
+from skcopula.indices.days import Longer
 from skcopula.indices.periods import Periods
 from skcopula.indices.sequences import moving_totals
 from skcopula.indices.threshold import Threshold
@@ -32,7 +33,7 @@ class Total(WeatherIndex):
     """
 
     column: Any
-    _only_adds: ClassVar[bool] = True
+    _longer_steps: ClassVar[Longer] = "totals"
 
     def _measure(self, weather: Weather, periods: Periods, max_missing: float = 0.0) -> Array:
         return period_totals(periods.of(weather[self.column]), periods, max_missing)
@@ -41,6 +42,9 @@ class Total(WeatherIndex):
 @dataclass(frozen=True)
 class Mean(WeatherIndex):
     """The mean of a period's days, such as a summer's temperature.
+
+    It also takes values of months, dekads or pentads, if the period is made of whole ones. Each is
+    then weighted by its number of days.
 
     Parameters
     ----------
@@ -55,6 +59,7 @@ class Mean(WeatherIndex):
     """
 
     column: Any
+    _longer_steps: ClassVar[Longer] = "means"
 
     def _measure(self, weather: Weather, periods: Periods, max_missing: float = 0.0) -> Array:
         totals = period_totals(periods.of(weather[self.column]), periods, max_missing)

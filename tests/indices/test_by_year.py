@@ -159,6 +159,17 @@ def test_hours_and_months_are_added_up():
         CountDays("tmax", above=5).by_year(hours.rename("tmax"))
 
 
+@pytest.mark.parametrize("stamp", ["MS", "ME"])
+def test_monthly_means_give_the_mean_of_their_days(stamp):
+    months, index = RECORD.resample(stamp).mean(), Mean("tmax")
+    winters = RECORD["tmax"]["1980-12":"1999-02"].resample("QS-DEC").mean()[::4]
+    assert_allclose(index.by_year(months, ("12-01", "02-29")).dropna(), winters)
+    months.loc["1990-07", "tmax"] = np.nan
+    assert np.isnan(index.by_year(months, SUMMER, max_missing=0.1)[1990])
+    with pytest.raises(ValueError, match="inside a step"):
+        index.by_year(months, WINTER)
+
+
 def test_the_sine_method_integrates_a_sine_wave():
     year = RECORD.loc["1999"]
     wave = (1 + np.sin(2 * np.pi * np.arange(2000) / 2000))[:, None] / 2
