@@ -35,6 +35,8 @@ class Estimate:
         no dates, so that the period counts rows.
     unit : str
         For a return period, "years" or "rows".
+    level : float
+        How often such an interval should hold the true value.
     """
 
     def __init__(
@@ -45,8 +47,9 @@ class Estimate:
         exact: bool = False,
         rows_per_year: float | None = None,
         unit: str = "",
+        level: float = 0.95,
     ) -> None:
-        self.value, self.covers, self.exact = value, covers, exact
+        self.value, self.covers, self.exact, self.level = value, covers, exact, level
         self.rows_per_year, self.unit, self._source = rows_per_year, unit, errors
 
     @cached_property
@@ -80,6 +83,7 @@ class Estimate:
             self.exact,
             self.rows_per_year,
             self.unit,
+            self.level,
         )
 
     def __repr__(self) -> str:
@@ -89,7 +93,7 @@ class Estimate:
         )
         is_plain = self.rows_per_year in (None, 1)
         rate = "" if is_plain else f", at {self.rows_per_year:.4g} rows a year"
-        spread = f"{lower} to {upper}, covering {self.covers}"
+        spread = f"{100 * self.level:g}% interval {lower} to {upper}, covering {self.covers}"
         if self.covers == "nothing":
             spread = "exact, taking the fitted model as true"
         return f"{value} {self.unit}".rstrip() + f" ({spread}){rate}"

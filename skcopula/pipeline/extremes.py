@@ -100,7 +100,7 @@ class Extremes:
             refitted = refitted if self._same_paths else recentred(refitted, value)
             return widest(simulation, errors_of_chance(value, refitted, level))
 
-        return Estimate(value, errors, self.covers)
+        return Estimate(value, errors, self.covers, level=level)
 
     def quantiles(
         self, q: Any = (0.05, 0.5, 0.95), kind: str = "max", level: float = 0.95

@@ -1,3 +1,5 @@
+from copy import deepcopy
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -61,6 +63,8 @@ def test_extremes_of_twelve_normals(normal):
     chance = extremes.probability(below={"t": [-2, -3]}, level=0.999)
     truth = 1 - stats.norm.cdf([2, 3]) ** 12
     assert (chance.lower < truth).all() and (truth < chance.upper).all()
+    assert "(99.9% interval [" in repr(chance) and repr(deepcopy(chance)) == repr(chance)
+    assert "(95% interval " in repr(extremes.probability(below={"t": -2}))
     levels = stats.norm.ppf((1 - 1 / np.array([2, 10, 50, 100])) ** (1 / 12))
     assert_allclose(extremes.return_levels().value, levels, atol=0.03)
     assert_allclose(extremes.return_levels(kind="min").value, -levels, atol=0.03)
