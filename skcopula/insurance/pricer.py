@@ -31,7 +31,7 @@ from skcopula.insurance.outlook import Forecast, History
 from skcopula.insurance.quote import Quote, check_loading
 from skcopula.insurance.record import InsuredRecord
 from skcopula.insurance.simulation import DatedScenario, SeasonSimulator
-from skcopula.insurance.trend import Trend, follows_time
+from skcopula.insurance.trend import Trend, follows_time, no_trend_in_words
 from skcopula.weather.covariates import read_covariates
 from skcopula.weather.ensemble import BaseEnsemble, BootstrapEnsemble
 from skcopula.weather.protocols import (
@@ -177,7 +177,7 @@ class Pricer:
         if self.options.trend is None:
             return None, ""
         if (found := Trend.find(self.record, self.contracts)) is None:
-            return None, "The record shows no trend in the season's rain or temperatures."
+            return None, no_trend_in_words(self.record, self.contracts)
         reasons = {
             "the scenario states its own climate": self._climate,
             "the generator is frozen": isinstance(self.generator, FrozenEstimator),

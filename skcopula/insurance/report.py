@@ -87,6 +87,12 @@ def _generators(quote: Any) -> pd.DataFrame:
 def _verdict(quote: Any) -> str:
     if not quote.checks.labels:
         return "WARNING: the record has no complete season, so the generator is unchecked."
+    if not (quote.payouts.any() or (quote.recorded_payouts > 0).any()):
+        return (
+            "WARNING: no simulated or recorded season pays, so a price of 0 says only that a "
+            "payout is too rare\nto be seen. Check that the terms can be reached, in the record's "
+            "units and within the period."
+        )
     if quote.checks.passed:
         return f"The generator passes the contract's checks ({_checks(quote)})."
     return f"WARNING: doubt this price, and try another generator.\n{quote.checks._verdict()}"

@@ -134,22 +134,14 @@ class Trend:
     @classmethod
     def find(cls, record: InsuredRecord, contracts: Mapping[str, BaseContract]) -> Self | None:
         """Return the record's trend, or None if it shows none."""
-        years, series, rows, pairs = record.days.years, [], [], {}
-        for site, contract in contracts.items():
+        if not (tested := _tested_series(record, contracts)):
+            return None
+        years, series, rows, pairs = record.days.years, list(tested), list(tested.values()), {}
+        for site in contracts:
             weather = record.at(site)
-            for variable, days in weather.items():
-                is_rain = bool(record.is_rain[record.places[site][variable]])
-                if not (is_rain or is_temperature(str(variable))):
-                    continue
-                means = season_means(days, contract, years, variable)
-                if count(means) >= _FEWEST_SEASONS and np.nanstd(means) > 0:
-                    series.append(Series(site, variable, is_rain))
-                    rows.append(means / mean(means) if is_rain else means)
             names = [name for name in weather if is_temperature(str(name))]
             found = len(names) > 1 and ordered_pairs(np.column_stack([weather[n] for n in names]))
             pairs[site] = [(names[low], names[high]) for low, high in found or []]
-        if not series:
-            return None
         measured = Slopes.fit(np.array(rows), years.years)
         slopes, errors = measured.shrunk(np.array([str(each.variable) for each in series]))
         variances = np.nanvar(rows, axis=1)
@@ -196,6 +188,32 @@ class Trend:
         levels = slopes[:, None] * (self.measured.years - year)
         is_rain = [each.is_rain for each in self.series]
         return -np.where(is_rain, np.log(mean(np.exp(levels))), mean(levels))
+
+
+def no_trend_in_words(record: InsuredRecord, contracts: Mapping[str, BaseContract]) -> str:
+    """Say which variables were tested, where `Trend.find` has found nothing."""
+    names = dict.fromkeys(str(each.variable) for each in _tested_series(record, contracts))
+    if not names:
+        return (
+            f"No trend was looked for: that needs {_FEWEST_SEASONS} seasons of rain or temperature."
+        )
+    return f"The record shows no trend in the season's mean of {' or '.join(names)}."
+
+
+def _tested_series(
+    record: InsuredRecord, contracts: Mapping[str, BaseContract]
+) -> dict[Series, Array]:
+    """Return the seasons' means of the insured rain and temperatures that have enough of them."""
+    tested = {}
+    for site, contract in contracts.items():
+        for variable, days in record.at(site).items():
+            is_rain = bool(record.is_rain[record.places[site][variable]])
+            if not (is_rain or is_temperature(str(variable))):
+                continue
+            means = season_means(days, contract, record.days.years, variable)
+            if count(means) >= _FEWEST_SEASONS and np.nanstd(means) > 0:
+                tested[Series(site, variable, is_rain)] = means / mean(means) if is_rain else means
+    return tested
 
 
 def season_means(days: Array, contract: BaseContract, years: WholeYears, variable: Any) -> Array:

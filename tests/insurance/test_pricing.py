@@ -75,6 +75,13 @@ def rain():
     return load_fort_collins()["prcp"]["1980":]
 
 
+def test_a_cover_that_never_pays_is_not_said_to_pass_its_checks(quote):
+    beyond = replace(MAY, phases=[Phase(3, 900, 1200, 100, kind="excess")])
+    report = str(exact(beyond, n_years=100).summary())
+    assert "WARNING: no simulated or recorded season pays" in report and "passes" not in report
+    assert "season pays" not in str(quote.summary())
+
+
 def test_figures_agree_with_closed_forms(quote):
     normal = stats.norm(100, 20)
     assert quote.expected_payout == pytest.approx(12.620390, abs=3 * quote.monte_carlo_error)

@@ -61,6 +61,14 @@ def test_only_the_contracts_part_of_the_year_counts():
     assert_array_equal(found.payouts, found.without_trend.payouts)
 
 
+def test_the_quote_denies_a_trend_only_in_what_it_has_tested():
+    warming = heat(0.1).assign(prcp=normal_record())
+    report = str(exact(record=warming, n_years=100).summary())
+    assert "no trend in the season's mean of prcp." in report and "temperature" not in report
+    short = str(exact(record=drying()[:"1968"], n_years=100).summary())
+    assert "No trend was looked for" in short and "shows no trend" not in short
+
+
 def test_each_variable_is_measured_on_the_days_of_its_own_covers():
     frame = heat(0).assign(prcp=drying())
     dry = Cover(Total("prcp"), ("05-01", "05-31"), 90, 60, 100)
