@@ -14,6 +14,7 @@ from skcopula.families.grid import STRONGEST_TAU, TAIL_LEVEL, GridCopula
 
 _GIVEN = "The parameters were given, not fitted."
 _LEAST_TAIL = 0.0005  # smaller coefficients would print as zero
+_LEVEL = 0.05
 
 
 def title(copula: PairCopula) -> str:
@@ -37,6 +38,8 @@ def describe(model: Any) -> Summary:
         [f"low {second}", f"high {second}"],
     )
     how, heading, words = _how_fitted(model), "Tail dependence", _in_words(copula, tails)
+    if model.tau_pvalue_ > _LEVEL:
+        words += "\nKendall's tau cannot be told from 0, so this may be chance."
     if isinstance(copula, GridCopula):
         how, heading = fit_in_a_line(model), f"{heading} at {TAIL_LEVEL:.0%}"
         tails = tails.round(3)

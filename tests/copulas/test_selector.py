@@ -140,6 +140,17 @@ def test_a_losing_candidate_leaves_a_bound_when_that_pays():
     assert logliks[1] == pytest.approx(RotatedCopula("bb1", 0).fit(U).loglik_, abs=0.001)
 
 
+def test_a_summary_says_when_the_dependence_may_be_chance():
+    unrelated = member("independence").sample(80, random_state=1)
+    assert "may be chance" in str(CopulaSelector().fit(unrelated).summary())
+    for model in (
+        RotatedCopula("gumbel").fit(NEGATIVE),
+        RotatedCopula("independence").fit(NEGATIVE),
+    ):
+        assert "may be chance" not in str(model.summary())
+    assert "may be chance" not in str(member("frank").summary())
+
+
 def test_a_summary_names_the_stronger_corner_without_tail_dependence():
     assert "strongest for low x0 with high x1" in str(member("bb8", 90).summary())
     assert "strongest" not in str(member("frank").summary())
