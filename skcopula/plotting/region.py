@@ -64,7 +64,7 @@ def plot_correlation_by_distance(
             if kind in pairs:
                 ax.scatter(pairs["km"], pairs[kind], color=f"C{number}", label=name, **style)
         ax.set(title=_TITLES[kind], xlabel="distance (km)", xlim=(0, None))
-    axes[0].set(ylabel="correlation", ylim=(min(axes[0].get_ylim()[0], 0), 1))
+    axes[0].set(ylabel="correlation", ylim=(min(axes[0].get_ylim()[0], 0), 1.04))
     axes[0].legend(markerscale=np.sqrt(25 / area))
     return figure
 

@@ -20,6 +20,10 @@ def close_figures():
     plt.close("all")
 
 
+def test_a_correlation_of_one_is_not_hidden_by_the_frame():
+    assert all(ax.get_ylim()[1] > 1.02 for ax in plot_correlation_by_distance(RECORD, SITES).axes)
+
+
 def test_each_pair_is_drawn_at_its_distance():
     figure = plot_correlation_by_distance(RECORD, SITES, {"model": RECORD[["c", "a"]]})
     for ax, (_, expected) in zip(figure.axes, site_correlations(RECORD).items(), strict=True):
