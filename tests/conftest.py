@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -11,6 +12,12 @@ for library in ("OMP", "OPENBLAS", "MKL"):
 
 def pytest_addoption(parser):
     parser.addoption("--shared", type=Path, help="folder with the reference values and records")
+
+
+def pytest_collection_finish():
+    # The modules and tests live to the end. Each full garbage collection would spend a second on
+    # them, and joblib asks for several whenever it starts a pool.
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
