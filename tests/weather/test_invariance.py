@@ -80,7 +80,7 @@ def test_gaps_order_zone_and_hour_change_only_the_labels(generator):
     refit = clone(generator).fit(other)
     found, expected = draws(refit), draws(model)
     assert_array_equal(found, expected)
-    assert found.index.equals(relabel(expected.index))
+    assert found.index.equals(relabel(expected.index).as_unit("s"))
     if hasattr(model, "score"):
         assert refit.score(other) == pytest.approx(model.score(record))
 
