@@ -62,7 +62,7 @@ class Factor(Term):
         -------
         ndarray of shape (n_rows,)
         """
-        codes, levels = pd.factorize(find_column(frame, self.column).array)
+        codes, levels = find_column(frame, self.column).array.factorize()
         plain = [level if isinstance(level, Real) else str(level) for level in levels.tolist()]
         return np.array([*plain, None], dtype=object)[codes]
 
