@@ -30,4 +30,4 @@ def load_fort_collins() -> pd.DataFrame:
     with files(__package__).joinpath("fort_collins.csv").open("rb") as file:
         record = pd.read_csv(file, index_col="date")
     dates = record.index.to_numpy(dtype="datetime64[s]")
-    return record.set_axis(pd.DatetimeIndex(dates, name="date", freq="D"))
+    return record.set_axis(pd.DatetimeIndex(dates, name="date"))

@@ -184,7 +184,8 @@ def _on_calendar(rows: pd.DataFrame) -> pd.DataFrame:
     if step is None:
         return rows
     dates = pd.date_range(rows.index[0], rows.index[-1], freq=step, unit="s", name="date")
-    return rows.set_axis(dates) if len(dates) == len(rows) else rows.reindex(dates)
+    # The index gets no freq, with which pandas 2 loses rows when it joins dates in seconds.
+    return rows if len(dates) == len(rows) else rows.reindex(pd.DatetimeIndex(dates, freq=None))
 
 
 def _step(dates: np.ndarray) -> str | None:

@@ -22,6 +22,13 @@ def test_fort_collins_is_a_whole_century():
     assert record["prcp"].idxmax() == pd.Timestamp("1997-07-29")  # the Spring Creek flood
 
 
+def test_records_of_different_periods_can_be_joined(read):
+    whole = load_fort_collins()[:400]
+    for record in (whole, read(whole.to_csv()), read(whole.drop(whole.index[9]).to_csv())):
+        joined = pd.DataFrame({"old": record["tmax"][:300], "new": record["tmax"][200:]})
+        assert len(joined) == 400 and len(joined.dropna()) == 100
+
+
 def test_ghcn_flags(read):
     record = read(samples.GHCN)
     assert len(record) == 28

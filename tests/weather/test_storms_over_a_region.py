@@ -158,7 +158,7 @@ def test_what_cannot_be_fitted_is_refused(daily):
     for velocity in (30, (0, 0), (1, np.nan), ("a", "b")):
         with pytest.raises(ValueError, match="velocity"):
             SpaceTimeStorms(velocity=velocity).fit(daily, sites=GAUGES)
-    apart = pd.concat([daily["a"][:"1910"], daily["b"]["1912":]], axis=1)
+    apart = daily[["a", "b"]].assign(a=daily["a"][:"1910"], b=daily["b"]["1912":])
     with pytest.raises(ValueError, match="same times"):
         SpaceTimeStorms().fit(apart, sites=GAUGES)
 
