@@ -30,10 +30,9 @@ cat(time[1] + time[2], sprintf("%.3f", logLik(fitted)))
 def against_depmix(rain):
     report, likelihoods = Report("Four states, occurrence at 15 sites, one start"), []
     for harmonics, transition in enumerate(["~ 1", "~ cosine + sine"]):
-        starts = [
-            HMMRainfall(amounts=None, harmonics=harmonics, n_init=1, random_state=seed)
-            for seed in range(5)
-        ]
+        # As in depmixS4, the sites are independent within a state.
+        options = {"amounts": None, "harmonics": harmonics, "dependent_sites": False, "n_init": 1}
+        starts = [HMMRainfall(**options, random_state=seed) for seed in range(5)]
         slowest = max(cpu_time(partial(model.fit, rain), repeats=1) for model in starts)
         theirs, loglik = run_r(DEPMIX.format(path=CAMPANIA, transition=transition))
         report.add(f"harmonics={harmonics}, slowest of 5 starts", slowest, "depmixS4", theirs)

@@ -1,7 +1,8 @@
 """The storm models against NEOPRENE 1.1, which runs with NumPy 1.23, pandas 1.5 and SciPy 1.11.
 
 Name the Python of an environment that has it: ``python -m tests.benchmarks.bench_storms PYTHON``.
-Its swarm is small, 100 particles for 10 rounds, which favours its time.
+Its swarm is small, 100 particles for 10 rounds, which favours its time. Over a region only the
+fits are compared, because its simulation takes minutes.
 """
 
 import json
@@ -30,13 +31,13 @@ with tempfile.NamedTemporaryFile("w") as file:
 options, extra = {}, []
 if package == "STNSRP":
     places = pd.read_csv(sites).set_axis(["ID", "name", "X", "Y", "Z"], axis=1)
-    options, extra = {"attributes": places}, [rain, places]
+    options, extra = {"attributes": places}, [rain]
 start = time.process_time()
 statistics = part("Statistics").Statistics(fitting, time_series=rain, **options)
-fit = part("Calibration").Calibration(fitting)(statistics, *extra[:1])
+fit = part("Calibration").Calibration(fitting)(statistics, *extra)
 middle = time.process_time()
-print(f"{package} fitted in {middle - start:.1f} s", file=sys.stderr, flush=True)
-part("Simulation").Simulation(sampling)(fit, *extra)
+if package == "NSRP":
+    part("Simulation").Simulation(sampling)(fit)
 print("\\n", middle - start, time.process_time() - middle)
 """
 
@@ -71,9 +72,10 @@ def compare(report, name, model, record, peer, **options):
     model.fit(record, **options).sample()  # loads the compiled kernels
     fit = cpu_time(lambda: model.fit(record, **options), repeats=0)
     sample = cpu_time(lambda: model.sample(N_YEARS, step="1h"), repeats=2)
-    tasks = f"Fit {name}", f"Simulate {N_YEARS} years of its hours"
-    for task, ours, theirs in zip(tasks, (fit, sample), peer_times(*peer), strict=True):
-        report.add(task, ours, "NEOPRENE", theirs)
+    their_fit, their_sample = peer_times(*peer)
+    report.add(f"Fit {name}", fit, "NEOPRENE", their_fit)
+    if record.ndim == 1:
+        report.add(f"Simulate {N_YEARS} years of its hours", sample, "NEOPRENE", their_sample)
 
 
 def main():

@@ -7,6 +7,7 @@ arguments choose among the groups in `GROUPS`; by default all are run.
 import sys
 import tempfile
 import warnings
+from copy import copy
 from functools import partial
 from pathlib import Path
 
@@ -83,7 +84,8 @@ def questions(large):
         "check_simulation, 3 variables": lambda: weather.check_simulation(joint, record).table,
         "probability": lambda: joint.probability(**hot_and_dry),
         "return_period": lambda: model.return_period(above={"prcp": 80}),
-        "forecast with terciles": lambda: model.forecast(rain, 90, terciles=(60, 30, 10)),
+        # A copy, since a model keeps the bounds of its terciles.
+        "forecast with terciles": lambda: copy(model).forecast(rain, 90, terciles=(60, 30, 10)),
         "Scenario, 100 years": lambda: weather.Scenario(joint, 2, 0.9, 1.1).sample(100),
         "stress_test, 6 scenarios": lambda: weather.stress_test(joint, grid, total),
         "PosteriorEnsemble.fit": lambda: weather.PosteriorEnsemble(model).fit(rain),
@@ -128,6 +130,7 @@ def yearly(large):
     rain, spi = record["prcp"], indices.StandardisedIndex()
     for index in (
         indices.Total("prcp"),
+        indices.Mean("tmax"),
         indices.MaxTotal("prcp"),
         indices.LongestSpell("prcp", below=1),
         indices.CountDays("tmax", above=35),
@@ -143,6 +146,7 @@ def yearly(large):
         "hargreaves": lambda: indices.hargreaves(record, 30),
         "SPEI": lambda: spi.fit_transform(balance),
         "SPI": lambda: spi.fit_transform(rain),
+        "SPI, transform and back": lambda: spi.inverse_transform(spi.transform(rain)),
     }.items()
 
 
@@ -158,6 +162,7 @@ def gams(large):
             yield f"{name}.{method}", lambda m=model, f=method: getattr(m, f)(data)
         yield f"{name}.summary", lambda m=model: str(m.summary())
     yield "predict_quantiles", lambda: one.predict_quantiles(data)
+    yield "predict_term", lambda: one.predict_term("mu")
     yield "predict_tau", lambda: both.predict_tau(data)
     yield (
         "predict_probability",
