@@ -176,7 +176,7 @@ def _search(
         if not gain >= enough:  # a NaN gain ends the search, unconverged
             peak = Peak(here.x, here.value, here.curvature, gain < enough, x)
             break
-        if updating and gain < 1000 * enough and len(x) < 3:
+        if updating and (gain < 1000 * enough or length < 100 * _STEP) and len(x) < 3:
             # If the step gains what was expected, too little remains to be worth a gradient.
             # With three or more variables, one value says too little of the other directions.
             value = float((yield np.array(x)))

@@ -11,6 +11,7 @@ from skcopula._interface.types import Array
 from skcopula.copulas.fitting import FINE, ROUGH, CopulaFit, fit_copula, refit
 from skcopula.copulas.nonparametric_fit import fit_grid
 from skcopula.copulas.observed import Sample
+from skcopula.copulas.screening import Key, guess_fits
 from skcopula.copulas.tau_inversion import TauInversion, can_invert_tau
 from skcopula.families import FAMILIES, ROTATIONS, Copula, Family, get_family
 
@@ -35,7 +36,6 @@ class Nonparametric:
 
 NONPARAMETRIC = Nonparametric()
 
-Key = tuple[str, int]  # the name of a family, and a rotation
 Candidate = tuple[Family | Nonparametric, int]
 Request = tuple[Family | Nonparametric, int | None]  # a family, and its rotation if that is fixed
 
@@ -136,21 +136,34 @@ def select_copula(
             return held_out[fit.copula.name, fit.copula.rotation]
         return fit.loglik - charge * fit.copula.n_params
 
-    # All candidates are fitted to a first tolerance, and those that may win again to a final one.
+    tabulated = candidates if method == "mle" else []
+    guesses, hopeless = guess_fits(sample, tabulated, charge if winner_only else None)
+    hopes = {key: one.loglik - charge * len(one.coordinates) for key, one in guesses.items()}
+    favourite = None if held_out else max(hopes, key=hopes.__getitem__, default=None)
+
+    # Candidates are fitted to a first tolerance, and those that may win again to a final one.
     first, final = (_FIRST_PASS, ROUGH) if winner_only else (ROUGH, FINE)
     once = len(candidates) == 1 or method == "itau"
     fit, best = _fitter(sample, method, final if once else first), -np.inf
     fits: dict[Key, CopulaFit] = {}
+    finished = set()
     for family, rotation in candidates:
-        ceiling = _loglik_ceiling(family.name, rotation, fits) if winner_only else np.inf
-        if ceiling - charge * len(family.parameters) >= best:
-            fits[family.name, rotation] = fit(family, rotation)
-            best = max(best, merit(fits[family.name, rotation]))
+        key = family.name, rotation
+        if key in guesses:
+            tolerance = final if key == favourite else ROUGH
+            fits[key] = guesses[key].fit(sample, tolerance)
+        else:
+            ceiling = _loglik_ceiling(*key, fits) if winner_only else np.inf
+            if key in hopeless or ceiling - charge * len(family.parameters) < best:
+                continue
+            fits[key], tolerance = fit(family, rotation), final if once else first
+        best = max(best, merit(fits[key]))
+        if tolerance == final:
+            finished.add(fits[key])
     ranked = sorted(fits.values(), key=merit, reverse=True)
-    if not once:
-        n_close = sum(merit(one) >= best - _CLOSE for one in ranked) if winner_only else 1
-        refined = (refit(sample, one, final) for one in ranked[:n_close])
-        ranked[:n_close] = sorted(refined, key=merit, reverse=True)
+    n_close = sum(merit(one) >= best - _CLOSE for one in ranked) if winner_only else 1
+    refined = (one if one in finished else refit(sample, one, final) for one in ranked[:n_close])
+    ranked[:n_close] = sorted(refined, key=merit, reverse=True)
     return [replace(one, held_out=merit(one)) for one in ranked] if held_out else ranked
 
 

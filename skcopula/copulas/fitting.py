@@ -65,7 +65,7 @@ def fit_copula(
         sample, copula, family.restarts(*at_coordinates(copula, peaks[0].ahead).params)
     )
     fits = (
-        _finish(
+        climb(
             sample,
             copula,
             peak.ahead,
@@ -83,32 +83,41 @@ def refit(sample: Sample, start: CopulaFit, tolerance: float = FINE) -> CopulaFi
     copula = start.copula
     if not isinstance(copula, Copula) or not copula.params:  # no parameters to move
         return start
-    return _finish(
+    return climb(
         sample, copula, to_coordinates(copula.family, copula.params), start.curvature, tolerance
     )
 
 
-def _finish(
+@quietly
+def climb(
     sample: Sample, copula: Copula, x: Iterable[float], curvature: Matrix | None, tolerance: float
 ) -> CopulaFit:
     """Search on all rows from the coordinates x."""
     function, box = partial(_mean_loglik, sample, copula), search_box(copula.family)
     peak = maximise(function, x, box, _per_row(tolerance, sample), curvature=curvature)
-    parameters, searched = copula.family.parameters, []
-    for parameter, place, *edges in zip(parameters, peak.x, *box, strict=True):
-        # On a bound, take the limit itself: converting the coordinate back would round it.
-        searched.append(
-            parameter.limits[edges.index(place)] if place in edges else parameter.scale[1](place)
-        )
-    params = copula.family.from_searched(*searched)
     loglik = float(peak.value) * sample.total_weight
-    converged = peak.converged and not copula.family.cut_off(params)
-    return CopulaFit(
-        copula.with_params(*params),
-        -np.inf if np.isnan(loglik) else loglik,
-        converged,
-        peak.curvature,
-    )
+    return _result(_exactly_at(copula, peak.x), loglik, peak.converged, peak.curvature)
+
+
+def fit_at(sample: Sample, copula: Copula, x: Iterable[float], curvature: Matrix) -> CopulaFit:
+    """Return the fit whose peak is known to lie at the coordinates x."""
+    copula = _exactly_at(copula, x)
+    return _result(copula, float(sample.loglik(copula)), True, curvature)
+
+
+def _exactly_at(copula: Copula, x: Iterable[float]) -> Copula:
+    """Return the copula at x. On a bound, take the limit: converting it back would round it."""
+    family = copula.family
+    searched = [
+        parameter.limits[edges.index(place)] if place in edges else parameter.scale[1](place)
+        for parameter, place, *edges in zip(family.parameters, x, *search_box(family), strict=True)
+    ]
+    return copula.with_params(*family.from_searched(*searched))
+
+
+def _result(copula: Copula, loglik: float, converged: bool, curvature: Matrix) -> CopulaFit:
+    converged = converged and not copula.family.cut_off(copula.params)
+    return CopulaFit(copula, -np.inf if math.isnan(loglik) else loglik, converged, curvature)
 
 
 def _per_row(tolerance: float, sample: Sample) -> float:

@@ -1,208 +1,205 @@
-"""The choice of a copula for many pairs together, from tables of log-densities.
+"""The fits of many candidates to one sample, from their tables.
 
-Each family's log-density is tabulated once, on a grid of normal scores and a grid of parameters.
-A sample is spread over the same grid of scores, so one matrix product gives the log-likelihood of
-every sample at every parameter value. Only candidates that may win are then fitted to the rows.
+Each candidate's tabulated likelihood is searched on a grid and then by Newton's method, without
+touching the rows. One pass over the rows then scores the result, and checks the table.
 """
 
-from functools import cache
-from typing import NamedTuple
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.polynomial import chebyshev
 
 from skcopula._interface.types import Array
-from skcopula.copulas.candidates import (
-    Request,
-    charge_per_parameter,
-    list_candidates,
-    select_copula,
-)
-from skcopula.copulas.fitting import (
-    ROUGH,
-    CopulaFit,
-    at_coordinates,
-    refit,
-    search_box,
-    to_coordinates,
-)
+from skcopula._numerics.newton import Matrix, maximise_batch
+from skcopula.copulas.fitting import ROUGH, CopulaFit, climb, fit_at, search_box
 from skcopula.copulas.observed import Sample
-from skcopula.families import Copula, Family, Probability, get_family
-from skcopula.families.rotation import REFLECTS, quietly
+from skcopula.copulas.tables import N_TERMS, has_table, moments, table
+from skcopula.families import Copula, get_family
+from skcopula.families.rotation import quietly
 
-# Scores are squeezed into (-_BEND, _BEND), which leaves the usual ones nearly as they are.
-_N_SCORES, _BEND, _FARTHEST = 44, 4.6, 8.0
-_UPPER = np.triu_indices(_N_SCORES)
-_STRONGEST_TAU = 0.65  # of a sample; beyond it the densities are too sharp for the grid
-_N_NODES, _N_FINE, _STRIDE = 17, 385, 12  # values of a parameter: tabulated, and interpolated
-_MARGIN = 0.1  # of log-likelihood, within which a candidate is fitted; the tables' error is added
+Key = tuple[str, int]  # the name of a family, and a rotation
 
-
-class _Table(NamedTuple):
-    """A family's log-densities, and the coordinates that can be interpolated from them."""
-
-    logs: Array  # (cells, nodes), where nodes run over all combinations of the parameters
-    axes: list[Array]  # for each parameter, `_N_FINE` coordinates
-    beyond: list[bool]  # whether the search may go past the last of them
+_GRIDS = {1: np.linspace(-1, 1, 257), 2: np.linspace(-1, 1, 65)}  # by the number of parameters
+_GRID_LOSS = 1e-3  # the most log-likelihood per row by which the grid misses a peak
+_LAST_STEP = 0.02  # after a step that gains less, the log-likelihood is within about 0.0002
 
 
-class _Guess(NamedTuple):
-    """A candidate's fit according to its table."""
+class Guess(NamedTuple):
+    """A candidate's peak according to its table."""
 
-    merit: float
-    family: Family
-    rotation: int
-    coordinates: Array
+    copula: Copula  # without parameters
+    coordinates: list[float]
+    curvature: Matrix
+    loglik: float
+    slack: float  # if the table misses the log-likelihood by less, the peak needs no search
 
-
-def select_together(
-    samples: list[Sample], requests: list[Request], criterion: str
-) -> list[CopulaFit]:
-    """Return each sample's best copula, as `select_copula` with ``winner_only=True`` would."""
-    tabulated = [one for one in requests if _has_table(one[0])]
-    others = [one for one in requests if one not in tabulated]
-    suited = [
-        one
-        for one in (samples if criterion != "cv" and len(tabulated) > 1 else [])
-        if one.observations.kinds is None and abs(one.rough_tau) < _STRONGEST_TAU
-    ]
-    guesses = dict(zip(suited, _guesses(suited, tabulated, criterion), strict=True))
-    return [
-        _confirm(sample, guesses[sample], others, criterion)
-        if guesses.get(sample)
-        else select_copula(sample, requests, criterion, winner_only=True)[0]
-        for sample in samples
-    ]
+    def fit(self, sample: Sample, tolerance: float) -> CopulaFit:
+        """Score the guess on the rows, and climb further unless it is good enough."""
+        if tolerance >= ROUGH and self.slack > 0:
+            fit = fit_at(sample, self.copula, self.coordinates, self.curvature)
+            if abs(fit.loglik - self.loglik) < self.slack:
+                return fit
+        return climb(sample, self.copula, self.coordinates, self.curvature, tolerance)
 
 
-def _confirm(
-    sample: Sample, guesses: list[_Guess], others: list[Request], criterion: str
-) -> CopulaFit:
-    """Fit the candidates without a table, and those whose guess is close to the best."""
-    charge, margin = charge_per_parameter(criterion, sample.total_weight), _MARGIN
+class _Surface(NamedTuple):
+    """A candidate's log-likelihood per row, as a Chebyshev series in its table's places."""
 
-    def merit(fit: CopulaFit) -> float:
-        return fit.loglik - charge * fit.copula.n_params
-
-    fits = select_copula(sample, others, criterion, winner_only=True)[:1] if others else []
-    for guess in sorted(guesses, key=lambda guess: -guess.merit):
-        if fits and guess.merit + margin < max(map(merit, fits)):
-            break
-        start = at_coordinates(Copula(guess.family, guess.rotation), guess.coordinates)
-        fits.append(refit(sample, CopulaFit(start, np.nan), ROUGH))
-        margin = max(margin, _MARGIN + 3 * abs(merit(fits[-1]) - guess.merit))
-    return max(fits, key=merit)
+    key: Key
+    copula: Copula
+    mirrored: bool  # whether the first parameter has the opposite sign in the table
+    series: Array
+    start: list[float]  # the highest place on the grid
+    height: float
 
 
-def _guesses(samples: list[Sample], requests: list[Request], criterion: str) -> list[list[_Guess]]:
-    """Return the peak of each candidate's tabulated likelihood, for each sample."""
-    counts = list(map(_spread, samples))
-    guesses: list[list[_Guess]] = [[] for _ in samples]
-    charges = [charge_per_parameter(criterion, sample.total_weight) for sample in samples]
-    wanted: dict[Family, list[tuple[int, int]]] = {}
-    for i, sample in enumerate(samples):
-        for family, rotation in list_candidates(requests, sample.sign):
-            assert isinstance(family, Family)
-            wanted.setdefault(family, []).append((i, rotation))
-
-    @cache
-    def folded(i: int, rotation: int) -> Array:
-        first, second = REFLECTS[rotation]
-        turned = counts[i][:: -1 if first else 1, :: -1 if second else 1]
-        return (turned + turned.T)[_UPPER]
-
-    for family, problems in wanted.items():
-        table = _table(get_family(family.name))  # a worker is sent a new copy with each task
-        logliks = np.array([folded(*problem) for problem in problems]) @ table.logs
-        heights, places = _peaks(logliks, len(table.axes))
-        points = np.transpose([axis[at] for axis, at in zip(table.axes, places, strict=True)])
-        # A peak on the edge of a table may be any amount higher beyond it.
-        heights[(places[table.beyond] == _N_FINE - 1).any(axis=0)] = np.inf
-        for (i, rotation), height, point in zip(problems, heights.tolist(), points, strict=True):
-            guesses[i].append(_Guess(height - charges[i] * len(point), family, rotation, point))
-    return [own if all(np.isfinite(one.merit) for one in own) else [] for own in guesses]
-
-
-def _peaks(logliks: Array, k: int) -> tuple[Array, Array]:
-    """Interpolate each row between its nodes; return its maximum, and where on the axes that is."""
-    n, basis = len(logliks), _basis()
-    values, rows = logliks.reshape(n, _N_NODES, -1), np.arange(n)
-    tried = [np.arange(0, _N_FINE, _STRIDE)[None]] * k
-    for _ in range(2):
-        heights = basis[tried[0]] @ values
-        if k == 2:
-            heights = heights @ basis[tried[1]].swapaxes(1, 2)
-        best = np.unravel_index(heights.reshape(n, -1).argmax(axis=1), heights.shape[1:])
-        places = np.array([one[rows % len(one), at] for one, at in zip(tried, best, strict=False)])
-        tried = list((places[..., None] + np.arange(-_STRIDE, _STRIDE + 1)).clip(0, _N_FINE - 1))
-    return heights[rows, *best], places
-
-
-def _spread(sample: Sample) -> Array:
-    """Share each row's weight among the 4 x 4 nodes around it, as cubic interpolation does."""
-    counts, reach = np.zeros(_N_SCORES**2), _squeezed(np.array(_FARTHEST))
-    offsets = (np.arange(4)[:, None] * _N_SCORES + np.arange(4))[..., None]
-    for first, second, weights in sample.blocks:
-        scores = np.array([first.lower.normal_score, second.lower.normal_score])
-        place = (_squeezed(scores) / reach + 1) * ((_N_SCORES - 1) / 2)
-        base = np.minimum(np.maximum(place.astype(np.intp) - 1, 0), _N_SCORES - 4)
-        a = place - base
-        b, c, d = a - 1, a - 2, a - 3
-        low, high = a * b, c * d
-        shares = np.array([b * high / -6, a * high / 2, low * d / -2, low * c / 6])
-        parts = (shares[:, 0] * weights)[:, None] * shares[:, 1]
-        cells = offsets + (base[0] * _N_SCORES + base[1])
-        counts += np.bincount(cells.ravel(), parts.ravel(), len(counts))
-    return counts.reshape(_N_SCORES, -1)
-
-
-def _squeezed(scores: Array) -> Array:
-    return scores / np.sqrt(np.sqrt(1 + np.square(np.square(scores / _BEND))))
-
-
-def _has_table(family: object) -> bool:
-    """Tell whether a family has one or two parameters, and treats its two columns alike."""
-    if not isinstance(family, Family) or len(family.parameters) not in (1, 2):
-        return False
-    return type(family).transpose is Family.transpose
-
-
-@cache
-def _basis() -> Array:
-    """Return the matrix that interpolates from Chebyshev's nodes to evenly spaced points."""
-    fine, nodes = np.linspace(-1, 1, _N_FINE), chebyshev.chebpts2(_N_NODES)
-    at_fine, at_nodes = (chebyshev.chebvander(x, _N_NODES - 1) for x in (fine, nodes))
-    return at_fine @ np.linalg.inv(at_nodes)
-
-
-@cache
 @quietly
-def _table(family: Family) -> _Table:
-    """Tabulate the parameters that give dependence up to somewhat beyond `_STRONGEST_TAU`."""
-    strong = np.max([to_coordinates(family, start) for start in family.starts(0.85)], axis=0)
-    weak = np.max([to_coordinates(family, start) for start in family.starts(0.5)], axis=0)
-    nodes: list[Array] = []
-    axes: list[Array] = []
-    beyond = []
-    for low, high, far, near in zip(*search_box(family), strong, weak, strict=True):
-        # A parameter whose start does not grow with tau is a shape, and may lie anywhere.
-        top = min(far, high) if far > near else high
-        for grids, x in (
-            (nodes, chebyshev.chebpts2(_N_NODES)),
-            (axes, np.linspace(-1, 1, _N_FINE)),
-        ):
-            if low == -high:
-                grids.append(top * x)
-            elif low < 0:
-                grids.append(top - (top - low) * ((1 - x) / 2) ** 2)
-            else:  # crowded towards independence, where the likelihood bends most
-                grids.append(low + (top - low) * ((1 + x) / 2) ** 2)
-        beyond.append(bool(top < high))
-    squeezed = np.linspace(-1, 1, _N_SCORES) * _squeezed(np.array(_FARTHEST))
-    scores = squeezed / (1 - (squeezed / _BEND) ** 4) ** 0.25
-    u, v = (Probability.from_normal_score(scores[side]) for side in _UPPER)
-    points = np.array([grid.ravel() for grid in np.meshgrid(*nodes, indexing="ij")])
-    blocks = np.split(points[..., None], len(points[0]) // _N_NODES, axis=1)
-    logs = np.vstack([at_coordinates(Copula(family), block).logpdf(u, v) for block in blocks])
-    logs[:, _UPPER[0] == _UPPER[1]] /= 2  # folding the counts doubles their diagonal
-    return _Table(logs.T.copy(), axes, beyond)
+def guess_fits(
+    sample: Sample, candidates: list[tuple[Any, int]], charge: float | None = None
+) -> tuple[dict[Key, Guess], set[Key]]:
+    """Return the peaks that the tables can find.
+
+    Parameters
+    ----------
+    sample : Sample
+    candidates : list of (family, rotation)
+    charge : float, optional
+        The log-likelihood that a parameter must gain, if only the winner matters.
+
+    Returns
+    -------
+    guesses : dict
+        It leaves out families without a table and peaks beyond one, and is empty for intervals.
+    hopeless : set
+        With a `charge`, the candidates that cannot win. They have no guess.
+    """
+    wanted: dict[str, list[int]] = {}
+    for family, rotation in candidates:
+        if has_table(family):
+            wanted.setdefault(family.name, []).append(rotation)
+    n_params = sum(len(get_family(name).parameters) * len(wanted[name]) for name in wanted)
+    if n_params < 2 or sample.observations.kinds is not None:  # one is found sooner on the rows
+        return {}, set()
+    surfaces, hopeless = _surfaces(sample, wanted), set()
+    if charge is not None and surfaces:
+        merits = [one.height * sample.total_weight - charge * one.series.ndim for one in surfaces]
+        least = max(merits) - 0.2 - _GRID_LOSS * sample.total_weight
+        rows = zip(surfaces, merits, strict=True)
+        hopeless = {one.key for one, merit in rows if merit < least and _locate(one, one.start)}
+    guesses: dict[Key, Guess] = {}
+    for k in N_TERMS:
+        if alike := [one for one in surfaces if one.series.ndim == k and one.key not in hopeless]:
+            guesses |= _climb_together(sample, alike)
+    return guesses, hopeless
+
+
+def _surfaces(sample: Sample, wanted: dict[str, list[int]]) -> list[_Surface]:
+    """Return the surfaces of the rotations that are wanted of each family."""
+    by_sign, surfaces = cache(partial(moments, sample)), []
+    for name, rotations in wanted.items():
+        family, found, rows = get_family(name), [], []
+        for rotation in rotations:
+            copula = Copula(family, rotation)
+            mirrored = family.symmetric and copula.sign * sample.correlation < 0
+            if (both := by_sign(-copula.sign if mirrored else copula.sign)) is not None:
+                found.append(((name, rotation), copula, mirrored))
+                rows.append(both[int(rotation in (90, 180))])
+        if not rows:
+            continue
+        k = len(family.parameters)
+        series = (np.array(rows) @ table(family).coefficients).reshape(-1, *[N_TERMS[k]] * k)
+        heights = series @ _on_grid(k)
+        heights = _on_grid(k).T @ heights if k == 2 else heights
+        for candidate, own, values in zip(found, series, heights, strict=True):
+            best = int(values.argmax())
+            start = [_GRIDS[k][i] for i in divmod(best, len(values))[-k:]]
+            surfaces.append(_Surface(*candidate, own, start, values.flat[best]))
+    return surfaces
+
+
+def _climb_together(sample: Sample, surfaces: list[_Surface]) -> dict[Key, Guess]:
+    """Climb surfaces that have the same number of parameters, from their best grid points."""
+    series, k = np.array([one.series for one in surfaces]), surfaces[0].series.ndim
+    size = max(sample.total_weight, sample.n_rows)
+    peaks = maximise_batch(
+        lambda places, which: _expand(series[which], places),
+        [one.start for one in surfaces],
+        ([-1.0] * k, [1.0] * k),
+        _LAST_STEP / size,
+        derivatives=True,
+    )
+    places = np.array([peak.ahead for peak in peaks])
+    heights, curvatures, slacks = _appraise(series, places, 2 * ROUGH / size)
+    rows = zip(surfaces, peaks, curvatures.tolist(), heights.tolist(), slacks.tolist(), strict=True)
+    guesses, n = {}, sample.total_weight
+    for surface, peak, bends, height, slack in rows:
+        # Where a table is rough, it cannot tell which of a family's peaks is the highest.
+        doubtful = not slack > 0 and len(surface.copula.family.starts(0.5)) > 1
+        if peak.converged and not doubtful and (located := _locate(surface, peak.ahead)):
+            x, slopes = located
+            curvature = [
+                [bends[i][j] / (slopes[i] * slopes[j]) for j in range(k)] for i in range(k)
+            ]
+            guesses[surface.key] = Guess(surface.copula, x, curvature, height * n, slack * n)
+    return guesses
+
+
+def _appraise(series: Array, places: Array, tolerance: float) -> tuple[Array, Array, Array]:
+    """Return each peak's height, its curvature, and the error of height that it can bear.
+
+    An error in the slope moves a peak, and so loses some height. A series' error is a wave about
+    as fast as its last term, so its slope is judged twice: by that of the last two terms, and
+    later by its height on the rows.
+    """
+    (n, k), n_terms = places.shape, series.shape[-1]
+    twice = np.concatenate([series, series])
+    twice[n:, *[slice(-2)] * k] = 0
+    heights, slopes, hessians = _expand(twice, np.concatenate([places, places]))
+    curvatures, held = -hessians[:n], np.abs(places) == 1
+    bends = curvatures.diagonal(axis1=1, axis2=2)
+    if k == 2:  # along a ridge, the other parameter follows unless it is on a bound
+        bends = bends - np.where(held, 0, curvatures[:, 0, 1:] ** 2 / np.abs(bends))[:, ::-1]
+    bearable = np.sqrt(2 * tolerance * np.maximum(bends, 0)) + held * places * slopes[:n]
+    frequency = n_terms / np.sqrt(1 - places**2 + n_terms**-2)
+    slacks = (bearable * (np.abs(slopes[n:]) < bearable) / frequency).min(axis=1)
+    return heights[:n], curvatures, slacks
+
+
+def _locate(surface: _Surface, places: list[float]) -> tuple[list[float], list[float]] | None:
+    """Return a point's coordinates and their slopes, or None if it is where the table stops."""
+    family, coordinates, slopes = surface.copula.family, [], []
+    for axis, place, *limits in zip(table(family).axes, places, *search_box(family), strict=True):
+        coordinate, slope = axis.at(place)
+        if abs(place) == 1 and coordinate not in limits:
+            return None
+        coordinates.append(coordinate)
+        slopes.append(slope)
+    if surface.mirrored:
+        coordinates[0], slopes[0] = -coordinates[0], -slopes[0]
+    return coordinates, slopes
+
+
+def _expand(series: Array, places: Array) -> tuple[Array, Array, Array]:
+    """Return the value, the gradient and the Hessian of each series at its own point."""
+    (n, k), n_terms = places.shape, series.shape[-1]
+    terms = np.cos(np.arccos(places).reshape(-1, 1) * np.arange(n_terms))
+    bases = (terms @ _derivatives(n_terms)).reshape(n, k, 3, n_terms)
+    if k == 1:
+        orders = bases[:, 0] @ series[..., None]
+        return orders[:, 0, 0], orders[:, 1], orders[:, 2:]
+    # Element 3 i + j is the derivative of order i in the first place and j in the second.
+    orders = (bases[:, 0] @ series @ bases[:, 1].swapaxes(1, 2)).reshape(n, 9)
+    return orders[:, 0], orders[:, 3:0:-2], orders.take([6, 4, 4, 2], axis=1).reshape(n, 2, 2)
+
+
+@cache
+def _derivatives(n_terms: int) -> Array:
+    """Return the matrix from the polynomials' values to these and their first two derivatives."""
+    units = np.eye(n_terms)
+    return np.hstack([np.pad(chebyshev.chebder(units, m), ((0, m), (0, 0))) for m in range(3)])
+
+
+@cache
+def _on_grid(k: int) -> Array:
+    return chebyshev.chebvander(_GRIDS[k], N_TERMS[k] - 1).T.copy()

@@ -16,13 +16,12 @@ from skcopula._interface.arguments import check_choice, check_count
 from skcopula._interface.summary import Summary
 from skcopula._interface.types import Array, Data, Seed
 from skcopula._record.table import Table
-from skcopula.copulas.candidates import DEFAULT_FAMILIES, Request, read_families
+from skcopula.copulas.candidates import DEFAULT_FAMILIES, Request, read_families, select_copula
 from skcopula.copulas.fitting import CopulaFit
 from skcopula.copulas.many import Held, ManyColumnCopula
 from skcopula.copulas.reading import CompleteRows, by_blocks, read_probabilities
 from skcopula.copulas.replicates import Replicates
 from skcopula.copulas.report import fit_in_a_line, params_in_words, why_not_converged
-from skcopula.copulas.screening import select_together
 from skcopula.copulas.ties import interval_bounds
 from skcopula.copulas.vine_batches import MOST_ROWS, BatchedVine
 from skcopula.copulas.vine_density import marginal_density
@@ -547,7 +546,7 @@ def _by_column(lower: Array, upper: Array) -> list[Bounds]:
 
 
 def _best_fits(requests: list[Request], criterion: str, pairs: list[PairRows]) -> list[CopulaFit]:
-    return select_together([one.sample for one in pairs], requests, criterion)
+    return [select_copula(one.sample, requests, criterion, winner_only=True)[0] for one in pairs]
 
 
 def _estimates(vine: VineCopula, *_: Any) -> list[float]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from skcopula._interface.types import Array
 from skcopula.families.archimedean import Archimedean
-from skcopula.families.logarithms import log_expm1, softplus
+from skcopula.families.logarithms import log_expm1, near_zero, softplus
 from skcopula.families.parameters import at_least_one, positive
 from skcopula.families.probability import Probability
 
@@ -49,11 +49,11 @@ class BB1(Archimedean):
         low, high = np.minimum(u.log, v.log), np.maximum(u.log, v.log)
         lag, drop = theta * (low - high), np.expm1(theta * low)
         log_ratio = np.log(np.expm1(theta * high) / drop) + lag
-        log_sum = np.log1p(np.exp(delta * log_ratio))
+        log_sum = np.log(1 + np.exp(delta * log_ratio))
         powers = (1 / delta - 2) * log_sum + (delta - 1) * log_ratio + lag - high
-        growth = np.expm1(log_sum * (1 / delta))
+        growth, log1p = np.exp(log_sum * (1 / delta)) - 1, near_zero(1 / theta)[0]
         del lag, log_ratio, log_sum  # a fit is faster with fewer arrays alive at once
-        powers -= (1 / theta + 2) * np.log1p(-drop * growth)
+        powers -= (1 / theta + 2) * log1p(-drop * growth)
         factor = (theta * delta + 1) * growth + (theta + 1) - theta * (delta - 1) / drop
         return np.log(factor) + powers
 

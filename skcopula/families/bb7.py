@@ -8,10 +8,9 @@ from skcopula._interface.types import Array
 from skcopula.families.archimedean import Archimedean
 from skcopula.families.joe import JOE, joe_curvature, joe_generator, ordered_log_complements
 from skcopula.families.logarithms import (
-    flip_exponent,
+    capped,
     log_expm1,
     log_softplus,
-    log_union_ratio,
     softplus,
     split_small,
     without_underflow,
@@ -56,16 +55,21 @@ class BB7(Archimedean):
         return np.exp(start) + without_underflow(lambda x: log_expm1(np.exp(x)), growth)
 
     def logpdf(self, u: Probability, v: Probability, theta: Any, delta: Any) -> Array:
-        # This is Clayton's formula applied to Joe's generators, which needs fewer logarithms.
         low, high = ordered_log_complements(u, v)
         floored, log_scale = split_small(theta * high)
-        lesser, greater = flip_exponent(log_scale - theta * low), flip_exponent(-floored)
-        lag = delta * (lesser - greater)
-        log_sum = log_union_ratio(lag, -delta * lesser)
-        t = greater + log_sum * (1 / delta)
-        rest = lesser + greater + (theta - 1) * (low + high) + 2 * np.log(theta) + lag - 2 * log_sum
-        del floored, lesser, greater, lag, log_sum  # a fit is faster with fewer arrays alive
-        return joe_curvature(t, log_scale, theta, bend=delta) + rest
+        a, b = _from_log_rest(floored), _from_log_rest(theta * low - log_scale)
+        lag, log_sum, rest = _inner(a, b, delta)
+        powers = (theta - 1) * (low + high) + lag - b.log - (2 + 1 / delta) * log_sum
+        del low, high, floored, a, b, lag, log_sum  # a fit is faster with fewer arrays alive
+        factor = np.log((theta * delta + 1) * rest + (theta - 1))
+        return (1 / theta - 2) * (np.log(rest) + log_scale) + factor + powers
+
+    def cdf(self, u: Probability, v: Probability, theta: Any, delta: Any) -> Array:
+        low, high = ordered_log_complements(u, v)
+        floored, log_scale = split_small(theta * high)
+        # Near 0 this loses digits of A and B, but only those that are below 1e-16 in the result.
+        a, b = (Probability.of(np.exp(x)).flipped for x in (floored, theta * low - log_scale))
+        return 1 - np.exp((np.log(_inner(a, b, delta)[2]) + log_scale) * (1 / theta))
 
     def tail_dependence(self, theta: Any, delta: Any) -> tuple[Any, Any, Any]:
         return 2 ** (-1 / delta), 2 - 2 ** (1 / theta), 0.0
@@ -77,3 +81,21 @@ class BB7(Archimedean):
     def restarts(self, theta: float, delta: float) -> list[tuple[float, ...]]:
         # Under strong dependence, Clayton's copula can be a lesser peak than one led by θ.
         return [(1 + 2 * delta, delta / 2)] if theta < 1.2 and delta > 2 else []
+
+
+def _from_log_rest(log: Array) -> Probability:
+    """Return 1 - exp(log), with both sides from one exponential."""
+    odds = np.expm1(capped(-log, 700.0))
+    total = 1 + odds
+    return Probability(odds / total, 1 / total)
+
+
+def _inner(a: Probability, b: Probability, delta: Any) -> tuple[Array, Array, Array]:
+    """Return the parts of Clayton's copula w at A ≤ B, the values of 1 - (1 - u)^θ.
+
+    They are δ log(A / B), log(1 + (A / B)^δ - A^δ), and 1 - w, which is precise near 0.
+    """
+    lag = delta * (a.log - b.log)
+    excess = np.exp(lag) * np.expm1(delta * b.log)
+    log_sum = Probability(1 - excess, excess).log
+    return lag, log_sum, a.complement - a.value * np.expm1(log_sum * (-1 / delta))

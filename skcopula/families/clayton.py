@@ -5,35 +5,20 @@ from typing import Any
 import numpy as np
 
 from skcopula._interface.types import Array
-from skcopula.families.archimedean import Archimedean
-from skcopula.families.logarithms import log_expm1, log_union_ratio, softplus
+from skcopula.families.base import Family
+from skcopula.families.logarithms import log_expm1, near_zero, softplus
 from skcopula.families.parameters import positive
 from skcopula.families.probability import Probability
 
 
-class Clayton(Archimedean):
+class Clayton(Family):
     """C(u, v) = (u^-θ + v^-θ - 1)^(-1/θ), for θ > 0.
 
-    It is for dependence in the lower tail only. The generator is φ(u) = u^-θ - 1.
+    It is for dependence in the lower tail only.
     """
 
     name = "clayton"
     parameters = (positive("theta"),)
-
-    def generator(self, u: Probability, theta: Any) -> tuple[Array, Array]:
-        return log_expm1(-theta * u.log), np.log(theta) - (theta + 1) * u.log
-
-    def inverse(self, s: Array, theta: Any) -> Probability:
-        return Probability.from_log(softplus(s) * (-1 / theta))
-
-    def log_curvature(self, s: Array, theta: Any) -> Array:
-        return np.log((1 + theta) / theta**2) - (1 / theta + 2) * softplus(s)
-
-    def decay(self, a: Array, b: Array, theta: Any) -> Array:
-        return (1 + 1 / theta) * softplus(b - softplus(a))
-
-    def draw(self, a: Array, rng: np.random.Generator, theta: Any) -> Array:
-        return softplus(a) + log_expm1(rng.standard_exponential(a.shape) / (1 + 1 / theta))
 
     def logpdf(self, u: Probability, v: Probability, theta: Any) -> Array:
         high, lag, log_sum = _scaled_sum(u, v, theta)
@@ -43,12 +28,18 @@ class Clayton(Archimedean):
         return np.minimum(u.value, v.value) * np.exp(_scaled_sum(u, v, theta)[2] * (-1 / theta))
 
     def conditional_cdf(self, u: Probability, v: Probability, theta: Any) -> Probability:
-        # The general form's `decay`, with φ(u) + 1 = u^-θ put in.
         growth = softplus(log_expm1(-theta * v.log) + theta * u.log)
         return Probability.from_log(-(1 + 1 / theta) * growth)
 
     def conditional_ppf(self, u: Probability, p: Probability, theta: Any) -> Probability:
-        return self.inverse(log_expm1(-theta / (1 + theta) * p.log) - theta * u.log, theta)
+        log_sum = softplus(log_expm1(-theta / (1 + theta) * p.log) - theta * u.log)
+        return Probability.from_log(log_sum * (-1 / theta))
+
+    def sample(
+        self, n: int, rng: np.random.Generator, theta: Any
+    ) -> tuple[Probability, Probability]:
+        u = Probability.of(rng.random(n))
+        return u, self.conditional_ppf(u, Probability.from_log(-rng.standard_exponential(n)), theta)
 
     def tau(self, theta: Any) -> Array:
         return theta / (theta + 2)
@@ -61,10 +52,10 @@ class Clayton(Archimedean):
 
 
 def _scaled_sum(u: Probability, v: Probability, theta: Any) -> tuple[Array, Array, Array]:
-    """Return log v, θ log(u / v) and log(u^θ (1 + t)), with the columns ordered so that u ≤ v.
+    """Return log v, θ log(u / v) and log(1 + (u / v)^θ - u^θ), with u the lesser value.
 
-    Scaled so, the sum needs half the logarithms of the generators.
+    That is the sum in the formula times u^θ, which cannot overflow.
     """
     low, high = np.minimum(u.log, v.log), np.maximum(u.log, v.log)
-    lag = theta * (low - high)
-    return high, lag, log_union_ratio(lag, theta * high)
+    lag, (log1p, expm1) = theta * (low - high), near_zero(1 / theta)
+    return high, lag, log1p(np.exp(lag) * -expm1(theta * high))

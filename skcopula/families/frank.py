@@ -7,7 +7,7 @@ from scipy import special
 
 from skcopula._interface.types import Array
 from skcopula.families.base import Family
-from skcopula.families.logarithms import softplus
+from skcopula.families.logarithms import near_zero, softplus
 from skcopula.families.parameters import CopulaParameter
 from skcopula.families.probability import Probability
 
@@ -27,28 +27,38 @@ class Frank(Family):
 
     def logpdf(self, u: Probability, v: Probability, theta: Any) -> Array:
         t, u = _unsigned(u, theta)
-        below, above, distance = _sides(u, v, t)
-        return np.log(-t * np.expm1(-t) / (below + above) ** 2) - distance
+        distance = t * np.abs(u.value - v.value)
+        return np.log(-t * np.expm1(-t) / _divisor(u, v, t, distance) ** 2) - distance
 
     def cdf(self, u: Probability, v: Probability, theta: Any) -> Array:
-        t, _ = _unsigned(u, theta)
+        def concordant() -> Array:
+            divisor = _divisor(u, v, t, t * np.abs(u.value - v.value))
+            return np.log(product / divisor) + t * np.minimum(u.value, v.value)
+
+        def discordant() -> Array:
+            return np.log(product / -np.expm1(-t)) + t * (u.value - v.complement)
+
+        t, negative = _unsigned(u, theta)[0], np.less(theta, 0)
         product = np.expm1(-t * u.value) * np.expm1(-t * v.value)
-        below, above, _ = _sides(u, v, t)
-        concordant = np.log(product / (below + above)) + t * np.minimum(u.value, v.value)
-        discordant = np.log(product / -np.expm1(-t)) + t * (u.value - v.complement)
-        return softplus(np.where(theta < 0, discordant, concordant)) / t
+        if negative.ndim:
+            return softplus(np.where(negative, discordant(), concordant())) / t
+        return softplus(discordant() if negative else concordant()) / t
 
     def conditional_cdf(self, u: Probability, v: Probability, theta: Any) -> Probability:
         t, u = _unsigned(u, theta)
-        below, above, _ = _sides(u, v, t)
+        lead = t * (v.value - u.value)
+        decay = np.exp(-np.abs(lead))  # it applies to one side only; the other's factor is 1
+        below = np.expm1(-t * v.value) * np.maximum(decay, lead > 0)
+        above = np.expm1(-t * v.complement) * np.maximum(decay, lead < 0)
         return Probability(below / (below + above), above / (below + above))
 
     def conditional_ppf(self, u: Probability, p: Probability, theta: Any) -> Probability:
-        def solve(log_odds: Array) -> Array:
-            return softplus(log_odds + np.log(-np.expm1(-t)) - softplus(log_odds - t)) / t
-
+        # The copula is the same when both columns are reflected, so one formula gives either tail.
         (t, u), logit = _unsigned(u, theta), p.logit
-        return Probability(solve(t * u.value + logit), solve(t * u.complement - logit))
+        lower, upper = t * u.value + logit, t * u.complement - logit
+        lesser = np.minimum(lower, upper)
+        tail = softplus(lesser + np.log(-np.expm1(-t) / (1 + np.exp(lesser - t)))) / t
+        return Probability.from_tail(tail, upper < lower)
 
     def tau(self, theta: Any) -> Array:
         t = np.abs(theta)
@@ -71,15 +81,7 @@ def _unsigned(u: Probability, theta: Any) -> tuple[Any, Probability]:
     return np.maximum(np.abs(theta), 1e-20), u
 
 
-def _sides(u: Probability, v: Probability, t: Any) -> tuple[Array, Array, Array]:
-    """Return the odds of V below and above v, given u, and t |v - u|."""
-    lead = t * (v.value - u.value)
-    distance = np.abs(lead)
-    decay = np.exp(-distance)  # it applies to one side only; the other's factor is 1
-    below, above = v.through(_rises, t)
-    return below * np.maximum(decay, lead > 0), above * np.maximum(decay, lead < 0), distance
-
-
-def _rises(v: Probability, t: Any) -> tuple[Array, Array]:
-    """Return 1 - exp(-tv) and 1 - exp(-t (1 - v))."""
-    return -np.expm1(-t * v.value), -np.expm1(-t * v.complement)
+def _divisor(u: Probability, v: Probability, t: Any, distance: Array) -> Array:
+    """Return 1 - exp(-tw) + exp(-distance) (1 - exp(-t (1 - w))), where w is the greater value."""
+    greater, expm1 = t * np.maximum(u.value, v.value), near_zero(1 / t)[1]
+    return -expm1(-greater) - np.exp(-distance) * expm1(greater - t)

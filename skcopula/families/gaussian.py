@@ -11,6 +11,9 @@ from skcopula.families.parameters import CORRELATION
 from skcopula.families.probability import Probability
 from skcopula.families.quadrature import gauss_legendre
 
+# The nodes that integrate the distribution function to about 1e-13, up to each size of ρ.
+_REACHES, _NODES = (0.3, 0.5, 0.65, 0.75, 0.85, 0.92, 0.96), (5, 7, 9, 11, 14, 19, 27)
+
 
 class Gaussian(Elliptical):
     """C(u, v) = Φ₂(Φ⁻¹(u), Φ⁻¹(v); ρ), for -1 < ρ < 1.
@@ -28,10 +31,10 @@ class Gaussian(Elliptical):
 
     def cdf(self, u: Probability, v: Probability, rho: Any) -> Array:
         x, y, strongest = u.normal_score, v.normal_score, np.max(np.abs(rho))
-        if strongest > 0.9:
+        if not strongest <= _REACHES[-1]:
             return cdf_from_wedges(u, v, x, y, rho, special.owens_t)
         # Faster away from ±1: integrate dC / d asin(ρ) from independence.
-        nodes, weights = gauss_legendre(10 if strongest < 0.7 else 18)
+        nodes, weights = gauss_legendre(_NODES[np.searchsorted(_REACHES, strongest)])
         angle, product, half_squares = np.arcsin(rho), x * y, (x**2 + y**2) / 2
         sines = np.sin(nodes.reshape(-1, *[1] * max(product.ndim, angle.ndim)) * angle)
         slopes = sines * product

@@ -10,9 +10,9 @@ from skcopula.families.logarithms import (
     flip_exponent,
     log_expm1,
     log_exponential_cdf,
-    log_union_ratio,
     softplus,
     split_small,
+    without_underflow,
 )
 from skcopula.families.parameters import at_least_one
 from skcopula.families.probability import TINY, Probability
@@ -45,17 +45,32 @@ class Joe(Archimedean):
 
     def draw(self, a: Array, rng: np.random.Generator, theta: Any) -> Array:
         first, second = rng.standard_exponential((2, *a.shape))
-        log_cdf = log_expm1(second / (1 - 1 / theta)) + log_exponential_cdf(a) + np.exp(a)
+        log_odds = without_underflow(lambda x: log_expm1(np.exp(x)), a)
+        log_cdf = log_expm1(second / (1 - 1 / theta)) + log_odds
         floored, log_scale = split_small(np.minimum(log_cdf, -TINY))
         return np.minimum(np.log(first), np.log(flip_exponent(-floored)) + log_scale)
 
     def logpdf(self, u: Probability, v: Probability, theta: Any) -> Array:
-        # Dividing by the larger of (1 - u)^θ and (1 - v)^θ avoids underflow.
+        # Dividing a + b - ab by the larger of a and b avoids underflow.
         low, high = ordered_log_complements(u, v)
-        lag, log_power = theta * (low - high), theta * high
-        log_sum = log_union_ratio(lag, log_power)
-        factor = np.exp(log_power + log_sum) + (theta - 1)
-        return np.log(factor) + lag - low + (1 / theta - 2) * log_sum
+        lag, larger = theta * (low - high), np.exp(theta * high)
+        ratio = 1 + np.exp(lag) * (1 - larger)
+        return np.log(larger * ratio + (theta - 1)) + lag - low + (1 / theta - 2) * np.log(ratio)
+
+    def cdf(self, u: Probability, v: Probability, theta: Any) -> Array:
+        low, high = ordered_log_complements(u, v)
+        log_ratio = np.log1p(np.exp(theta * (low - high)) * -np.expm1(theta * high))
+        return -np.expm1(high + log_ratio * (1 / theta))
+
+    def sample(
+        self, n: int, rng: np.random.Generator, theta: Any
+    ) -> tuple[Probability, Probability]:
+        # This is `draw` solved for log b, which saves the way to the generator and back.
+        u, (first, second) = Probability.of(rng.random(n)), rng.standard_exponential((2, n))
+        log_a = theta * u.flipped.log
+        by_second = np.log(np.expm1(second / (1 - 1 / theta)) / -np.expm1(log_a)) + log_a
+        log_b = np.minimum(np.log(-np.expm1(-first)), by_second)
+        return u, Probability.from_log(log_b * (1 / theta)).flipped
 
     def tail_dependence(self, theta: Any) -> tuple[Any, Any, Any]:
         return 0.0, 2 - 2 ** (1 / theta), 0.0

@@ -24,12 +24,19 @@ def softplus(x: Array) -> Array:
 def log_add(a: Array, b: Array) -> Array:
     """Return log(exp(a) + exp(b)), several times as fast as `numpy.logaddexp`."""
     high = np.maximum(a, b)
-    return high + np.log1p(np.exp(np.minimum(a, b) - high))
+    return high + np.log(1 + np.exp(np.minimum(a, b) - high))
 
 
-def log_union_ratio(lag: Array, log_p: Array) -> Array:
-    """Return log((p + q - pq) / p), where q = p exp(lag) is the lesser probability."""
-    return np.log1p(np.exp(lag) * -np.expm1(log_p))
+def near_zero(factor: Any) -> tuple[Callable[[Array], Array], Callable[[Array], Array]]:
+    """Return log(1 + x) and exp(x) - 1, for results that are multiplied by up to `factor`.
+
+    `numpy.log1p` and `numpy.expm1` take twice as long as the plain forms, whose error of 1e-16
+    matters only if the factor is large.
+    """
+    greatest = factor if isinstance(factor, float) else factor.max(initial=0)
+    if greatest < 1000:
+        return lambda x: np.log(1 + x), lambda x: np.exp(x) - 1
+    return np.log1p, np.expm1
 
 
 def log_expm1(x: Array) -> Array:

@@ -37,9 +37,7 @@ class Probability:
 
     @classmethod
     def from_log(cls, log: Array) -> "Probability":
-        probability = cls(np.exp(log), np.abs(np.expm1(log)))
-        probability.log = log
-        return probability
+        return _FromLog(log)
 
     @classmethod
     def from_logit(cls, logit: Array) -> "Probability":
@@ -109,6 +107,30 @@ class Probability:
 
     def __getitem__(self, index: Any) -> "Probability":
         return Probability(self.value[index], self.complement[index])
+
+
+class _FromLog(Probability):
+    """A probability known by its logarithm, or by its complement's. Most users need one side."""
+
+    def __init__(self, log: Array, of_complement: bool = False) -> None:
+        self._exponent, self._of_complement = log, of_complement
+        if not of_complement:
+            self.log = log
+
+    @cached_property
+    def value(self) -> Array:  # type: ignore[override]
+        return self._side(self._of_complement)
+
+    @cached_property
+    def complement(self) -> Array:  # type: ignore[override]
+        return self._side(not self._of_complement)
+
+    @cached_property
+    def flipped(self) -> Probability:
+        return _FromLog(self._exponent, not self._of_complement)
+
+    def _side(self, is_rest: bool) -> Array:
+        return np.abs(np.expm1(self._exponent)) if is_rest else np.exp(self._exponent)
 
 
 def logit_slope(density: Array, value: Probability, level: Probability) -> Array:

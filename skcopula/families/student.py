@@ -8,6 +8,7 @@ from scipy import special
 from skcopula._interface.types import Array
 from skcopula._numerics.parameters import Log
 from skcopula.families.elliptical import Elliptical, cdf_from_wedges
+from skcopula.families.logarithms import near_zero
 from skcopula.families.parameters import CORRELATION, CopulaParameter
 from skcopula.families.probability import Probability
 from skcopula.families.t_distribution import t_cdf, t_quantile, t_wedge
@@ -37,10 +38,10 @@ class StudentFamily(Elliptical):
 
     def logpdf(self, u: Probability, v: Probability, rho: Any, nu: Any) -> Array:
         x, y = u.through(t_quantile, nu), v.through(t_quantile, nu)
-        variance = (1 - rho) * (1 + rho)
+        variance, log1p = (1 - rho) * (1 + rho), near_zero(nu / 2)[0]
         square = x**2 * (1 / nu)
-        joint = np.log1p(square + (y - rho * x) ** 2 * (1 / (nu * variance)))
-        margins = np.log1p(square) + np.log1p(y**2 * (1 / nu))
+        joint = log1p(square + (y - rho * x) ** 2 * (1 / (nu * variance)))
+        margins = log1p(square) + log1p(y**2 * (1 / nu))
         constant = np.log(nu / 2 / special.poch(nu / 2, 0.5) ** 2 / np.sqrt(variance))
         return constant + (nu + 1) / 2 * margins - (nu + 2) / 2 * joint
 

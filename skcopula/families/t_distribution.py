@@ -12,7 +12,7 @@ import numpy as np
 from scipy import special
 
 from skcopula._interface.types import Array
-from skcopula.families.logarithms import capped
+from skcopula.families.logarithms import capped, near_zero
 from skcopula.families.polynomials import NODES, evaluate, interpolate
 from skcopula.families.probability import Probability
 from skcopula.families.quadrature import gauss_legendre
@@ -20,6 +20,8 @@ from skcopula.families.quadrature import gauss_legendre
 _SCORE_REACH = 4.0
 _NODE_SCORES = _SCORE_REACH * np.sqrt((NODES + 1) / 2)
 _NODE_TAILS = special.ndtr(-_NODE_SCORES)
+# The nodes that integrate a wedge to about 1e-12, up to each length and beyond the last.
+_WEDGE_REACHES, _WEDGE_NODES = (0.35, 0.8, 1.6, 3.0, 6.0), (5, 8, 12, 18, 32, 72)
 
 
 def t_quantile(p: Probability, nu: Any) -> Array:
@@ -46,7 +48,7 @@ def t_cdf(t: Array, nu: Any) -> Probability:
     nearness = root / (root + size * _stretch(nu))
     farthest = 1 / (1 + np.sqrt(nu) * _stretch(nu))
     position = (nearness - (1 + farthest) / 2) * (2 / (1 - farthest))
-    leading = nearness * np.exp(-nu / 2 * np.log1p(square))
+    leading = nearness * np.exp(-nu / 2 * near_zero(nu / 2)[0](square))
     return Probability.from_tail(leading * _polynomial(_tail_correction, nu, position), t > 0)
 
 
@@ -58,21 +60,14 @@ def t_wedge(h: Array, slope: Array, nu: Any) -> Array:
     negligible = np.sqrt(nu * np.expm1(60 / nu))  # the radius exceeded with chance exp(-30)
     reach = np.arcsinh(np.minimum(np.abs(slope), np.minimum(negligible / np.abs(h), 1e13)))
     reach, scale, power = np.broadcast_arrays(reach, h**2 / nu, -nu / 2)
-    total = np.empty(reach.shape)
-    for rows, n_nodes in ((reach <= 3, 18), (~(reach <= 3), 72)):
-        if not rows.any():
-            continue
-        nodes, weights = gauss_legendre(n_nodes)
-        # These are the largest arrays of any family, so they are made once and updated in place.
-        cosh, terms = np.empty((2, n_nodes, np.count_nonzero(rows)))
-        np.cosh(np.multiply(nodes[:, None], reach[rows], out=cosh), out=cosh)
-        np.square(cosh, out=terms)
-        terms *= scale[rows]
-        np.log1p(terms, out=terms)
-        terms *= power[rows]
-        np.exp(terms, out=terms)
-        terms /= cosh
-        total[rows] = weights @ terms
+    total, log1p = np.empty(reach.shape), near_zero(nu / 2)[0]
+    tiers = np.searchsorted(_WEDGE_REACHES, reach.ravel())
+    for tier in np.flatnonzero(np.bincount(tiers)):
+        rows, (nodes, weights) = np.flatnonzero(tiers == tier), gauss_legendre(_WEDGE_NODES[tier])
+        growth = np.exp(nodes[:, None] * reach.flat[rows])
+        cosh = (growth + 1 / growth) / 2
+        terms = np.exp(log1p(cosh**2 * scale.flat[rows]) * power.flat[rows])
+        total.flat[rows] = weights @ (terms / cosh)
     return np.copysign(total * reach / (2 * np.pi), slope)
 
 

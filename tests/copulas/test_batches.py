@@ -1,27 +1,9 @@
-import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
 from skcopula import VineCopula
-from skcopula.copulas.candidates import read_families, select_copula
-from skcopula.copulas.observed import Sample
-from skcopula.copulas.screening import select_together
-from skcopula.families import FAMILIES, ROTATIONS, Copula
+from skcopula.families import FAMILIES, ROTATIONS
 from tests.families.members import member
-
-
-@pytest.mark.parametrize("n", [40, 700])
-@pytest.mark.parametrize("tau", [0.03, 0.3, 0.6, 0.8])
-def test_pairs_chosen_together_fit_as_well_as_those_chosen_alone(n, tau):
-    rng, samples = np.random.default_rng(0), []
-    for k, name in enumerate(["student", "clayton", "frank", "joe", "bb1", "bb7", "bb8", "tawn"]):
-        truth = Copula(FAMILIES[name], ROTATIONS[k % 4], FAMILIES[name].starts(tau)[0])
-        samples.append(Sample(truth.sample(n, rng), None, 1.0 + np.arange(n) % 2))
-    requests = read_families([name for name in FAMILIES if name != "tawn"])
-    for sample, fit in zip(samples, select_together(samples, requests, "aic"), strict=True):
-        alone = select_copula(sample, requests)[0]
-        assert fit.loglik - fit.copula.n_params > alone.loglik - alone.copula.n_params - 0.02
-        assert fit.loglik == pytest.approx(sample.loglik(fit.copula), abs=1e-3)
 
 
 @pytest.mark.parametrize("shift", range(4))

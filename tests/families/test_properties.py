@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 from skcopula import RotatedCopula
-from skcopula.families import FAMILIES, ROTATIONS, Clayton, Copula, Probability
+from skcopula.families import FAMILIES, ROTATIONS, Copula, Probability
 from skcopula.families.archimedean import Archimedean
 from skcopula.families.quadrature import gauss_legendre
 from skcopula.families.rotation import quietly
@@ -117,12 +117,16 @@ def test_parameters_may_change_by_row(model):
         assert_allclose(function(varying), singly, atol=1e-11)
 
 
-@pytest.mark.parametrize("method", ["logpdf", "conditional_ppf"])
+@pytest.mark.parametrize("tau", [1e-6, 0.4, 0.98])
+@pytest.mark.parametrize("method", ["logpdf", "cdf"])
+@pytest.mark.parametrize("name", ["joe", "bb1", "bb7", "bb8"])
 @quietly
-def test_claytons_shortcuts_agree_with_its_generator(method):
-    arguments = (FAMILIES["clayton"], *map(Probability.of, POINTS.T), np.float64(2))
-    short, general = (getattr(base, method)(*arguments) for base in (Clayton, Archimedean))
-    assert_allclose(getattr(short, "value", short), getattr(general, "value", general), atol=1e-12)
+def test_shortcuts_agree_with_the_generator(name, method, tau):
+    family, edges = FAMILIES[name], np.array([1e-9, 0.3, 1 - 1e-4, 1 - 1e-12])
+    points = np.vstack([POINTS, np.c_[edges.repeat(4), np.tile(edges, 4)]])
+    arguments = (*map(Probability.of, points.T), *np.array(family.starts(tau)[0]))
+    general = getattr(Archimedean, method)(family, *arguments)
+    assert_allclose(getattr(family, method)(*arguments), general, rtol=1e-11, atol=1e-11)
 
 
 @pytest.mark.parametrize("name", FAMILIES)

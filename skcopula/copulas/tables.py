@@ -1,0 +1,128 @@
+"""A family's log-density as a polynomial in the data and in its parameters.
+
+The log-likelihood is a sum over rows. If the log-density is a Chebyshev series in the rows, that
+sum needs only the sums of the Chebyshev polynomials, the *moments*, which all families share. One
+matrix product then gives the log-likelihood as a series in the parameters, for any number of rows.
+
+Rows are placed by their normal scores, along the diagonal and across it. The distance across is on
+a logarithmic scale, so that one table resolves the narrow ridge of strong dependence too.
+"""
+
+import math
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.polynomial import chebyshev
+
+from skcopula._interface.types import Array
+from skcopula.copulas.fitting import at_coordinates, search_box, to_coordinates
+from skcopula.copulas.observed import Sample
+from skcopula.families import Copula, Family, Probability
+from skcopula.families.rotation import quietly
+
+N_TERMS = {1: 33, 2: 19}  # along each parameter, by the number of parameters
+_N_ALONG, _N_ACROSS = 30, 14
+_ALONG, _ACROSS = 4.8, 8.0  # the greatest mean of a row's two scores, and their greatest difference
+_BEND, _RIDGE = 8.0, 0.4  # the mean and the difference beyond which the scales are compressed
+_STRONGEST_TAU = 0.87
+_CROWDING = 0.3  # nodes are densest this near to independence, where the likelihood bends most
+
+_SQUEEZED = _ALONG / np.hypot(_ALONG, _BEND)
+_WIDEST = np.log1p((_ACROSS / _RIDGE) ** 2)
+
+
+class Axis(NamedTuple):
+    """The map from places between -1 and 1 to a parameter's coordinates in the search."""
+
+    low: float
+    high: float
+    width: float
+
+    def at(self, place: float) -> tuple[float, float]:
+        """Return the coordinate of a place, which is exact at the ends, and the map's slope."""
+        first, last = math.asinh(self.low / self.width), math.asinh(self.high / self.width)
+        angle = first + (last - first) * (place + 1) / 2
+        inner = self.width * math.sinh(angle)
+        coordinate = self.low if place == -1 else self.high if place == 1 else inner
+        return coordinate, self.width * math.cosh(angle) * (last - first) / 2
+
+
+class Table(NamedTuple):
+    """The coefficients of a log-density, as (terms in the rows, terms in the parameters)."""
+
+    coefficients: Array
+    axes: list[Axis]
+
+
+def has_table(family: object) -> bool:
+    """Tell whether a family has one or two parameters, and treats its two columns alike."""
+    if not isinstance(family, Family) or len(family.parameters) not in N_TERMS:
+        return False
+    # On a bound of a signed family, such as FGM, the density is 0 or infinite in a corner.
+    first = family.parameters[0]
+    bounded = family.signed and first.upper in first.limits
+    return type(family).transpose is Family.transpose and not bounded
+
+
+@cache
+@quietly
+def table(family: Family) -> Table:
+    """Tabulate a family from independence to `_STRONGEST_TAU`, which takes some milliseconds."""
+    strong, weak = (
+        np.max([to_coordinates(family, start) for start in family.starts(tau)], axis=0)
+        for tau in (_STRONGEST_TAU, 0.5)
+    )
+    axes = []
+    for low, high, far, near in zip(*search_box(family), strong, weak, strict=True):
+        # A parameter whose start does not grow with tau is a shape, and may lie anywhere.
+        top = min(float(far), high) if far > near else high
+        if low != -high:
+            axes.append(Axis(low, top, _CROWDING))
+        else:  # negative dependence is looked up in the mirror image, if the family has one
+            axes.append(Axis(-top / 3 if family.symmetric else -top, top, top))
+    places = chebyshev.chebpts2(N_TERMS[len(axes)])
+    nodes = np.meshgrid(*([axis.at(x)[0] for x in places] for axis in axes), indexing="ij")
+    copulas = at_coordinates(Copula(family), [node.reshape(-1, 1) for node in nodes])
+    along, across = chebyshev.chebpts1(_N_ALONG), chebyshev.chebpts1(_N_ACROSS)
+    logs = copulas.logpdf(*_rows_at(along, across)).reshape(*nodes[0].shape, _N_ALONG, _N_ACROSS)
+    for x in (*[places] * len(axes), along, across):  # each turn moves its axis to the end
+        logs = np.tensordot(logs, np.linalg.inv(chebyshev.chebvander(x, len(x) - 1)), (0, 1))
+    return Table(logs.reshape(-1, _N_ALONG * _N_ACROSS).T.copy(), axes)
+
+
+def moments(sample: Sample, sign: int) -> Array | None:
+    """Return the means of the polynomials over the rows, or None if a row lies beyond the tables.
+
+    With a `sign` of 1, the result's two rows are for the rotations 0 and 180; with -1, 270 and 90.
+    """
+    sums = np.zeros((_N_ALONG, _N_ACROSS))
+    for first, second, weights in sample.blocks:
+        x, y = first.lower.normal_score, sign * second.lower.normal_score
+        total = x + y
+        along = total / np.sqrt((total**2 + 4 * _BEND**2) * _SQUEEZED**2)
+        across = np.log(1 + (x - y) ** 2 * _RIDGE**-2) * (2 / _WIDEST) - 1
+        if not max(along.max(), -along.min(), across.max()) <= 1:
+            return None
+        sums += _polynomials(along, _N_ALONG, 1.0) @ _polynomials(across, _N_ACROSS, weights).T
+    turned = sums.copy()
+    turned[1::2] *= -1
+    return np.array([sums.ravel(), turned.ravel()]) / sample.total_weight
+
+
+def _rows_at(along: Array, across: Array) -> tuple[Probability, Probability]:
+    """Return the rows that `moments` places at each combination of `along` and `across`."""
+    mean = _BEND * along * _SQUEEZED / np.sqrt(1 - (along * _SQUEEZED) ** 2)
+    half = _RIDGE * np.sqrt(np.expm1((across + 1) / 2 * _WIDEST)) / 2
+    x, y = np.add.outer(mean, half).ravel(), np.subtract.outer(mean, half).ravel()
+    return Probability.from_normal_score(x), Probability.from_normal_score(y)
+
+
+def _polynomials(x: Array, count: int, factor: Array | float) -> Array:
+    """Return the first Chebyshev polynomials at x, times a factor, as (count, len(x))."""
+    values, twice = np.empty((count, len(x))), 2 * x
+    values[0], values[1] = factor, factor * x
+    for before, last, row in zip(values, values[1:], values[2:], strict=False):
+        np.multiply(twice, last, out=row)
+        row -= before
+    return values
