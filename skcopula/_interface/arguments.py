@@ -9,7 +9,7 @@ import numpy as np
 
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
     """Raise an error unless a parameter is one of its choices."""
-    if not any(np.ndim(value) == 0 and value == choice for choice in choices):
+    if not (isinstance(value, str) or np.ndim(value) == 0) or value not in tuple(choices):
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
 
 

@@ -136,27 +136,25 @@ def select_copula(
             return held_out[fit.copula.name, fit.copula.rotation]
         return fit.loglik - charge * fit.copula.n_params
 
-    tabulated = candidates if method == "mle" else []
-    guesses, hopeless = guess_fits(sample, tabulated, charge if winner_only else None)
+    guesses = guess_fits(sample, candidates) if method == "mle" else {}
     hopes = {key: one.loglik - charge * len(one.coordinates) for key, one in guesses.items()}
     favourite = None if held_out else max(hopes, key=hopes.__getitem__, default=None)
+    candidates.sort(key=lambda one: (one[0].name, one[1]) != favourite)
 
     # Candidates are fitted to a first tolerance, and those that may win again to a final one.
     first, final = (_FIRST_PASS, ROUGH) if winner_only else (ROUGH, FINE)
-    once = len(candidates) == 1 or method == "itau"
-    fit, best = _fitter(sample, method, final if once else first), -np.inf
+    if len(candidates) == 1 or method == "itau":
+        first = final
+    fit, best, finished = _fitter(sample, method, first), -np.inf, set()
     fits: dict[Key, CopulaFit] = {}
-    finished = set()
     for family, rotation in candidates:
         key = family.name, rotation
-        if key in guesses:
-            tolerance = final if key == favourite else ROUGH
-            fits[key] = guesses[key].fit(sample, tolerance)
-        else:
-            ceiling = _loglik_ceiling(*key, fits) if winner_only else np.inf
-            if key in hopeless or ceiling - charge * len(family.parameters) < best:
+        guess, tolerance = guesses.get(key), final if key == favourite else first
+        if winner_only:
+            ceiling = guess.ceiling(sample) if guess else _loglik_ceiling(*key, fits)
+            if ceiling - charge * len(family.parameters) < best:
                 continue
-            fits[key], tolerance = fit(family, rotation), final if once else first
+        fits[key] = guess.fit(sample, tolerance) if guess else fit(family, rotation)
         best = max(best, merit(fits[key]))
         if tolerance == final:
             finished.add(fits[key])

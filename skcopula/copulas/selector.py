@@ -150,7 +150,9 @@ class CopulaSelector(BivariateCopula):
             winner = RotatedCopula(
                 self.family_, self.rotation_, self.ties, self.std_error, self.method
             )
-        fitted = vars(self).keys() - {*self.get_params(False), "best_estimator_", "_candidates"}
+        fitted = (
+            vars(self).keys() - vars(CopulaSelector()).keys() - {"best_estimator_", "_candidates"}
+        )
         winner.__dict__.update({name: vars(self)[name] for name in fitted})
         return winner
 

@@ -21,13 +21,14 @@ from skcopula.copulas.observed import Sample
 from skcopula.families import Copula, Family, Probability
 from skcopula.families.rotation import quietly
 
-N_TERMS = {1: 33, 2: 19}  # along each parameter, by the number of parameters
-_N_ALONG, _N_ACROSS = 30, 14
+N_TERMS = 23  # along each parameter
+_N_ALONG, _N_ACROSS = 26, 15
 _ALONG, _ACROSS = 4.8, 8.0  # the greatest mean of a row's two scores, and their greatest difference
-_BEND, _RIDGE = 8.0, 0.4  # the mean and the difference beyond which the scales are compressed
-_STRONGEST_TAU = 0.87
-_CROWDING = 0.3  # nodes are densest this near to independence, where the likelihood bends most
+_BEND, _RIDGE = 8.0, 0.3  # the mean and the difference beyond which the scales are compressed
+_STRONGEST_TAU = 0.93
+_CROWDING = 0.04  # nodes are densest this near to independence, where likelihoods bend most
 
+_EVEN_AND_ODD = np.array([[1.0, 1.0], [1.0, -1.0]])
 _SQUEEZED = _ALONG / np.hypot(_ALONG, _BEND)
 _WIDEST = np.log1p((_ACROSS / _RIDGE) ** 2)
 
@@ -49,15 +50,30 @@ class Axis(NamedTuple):
 
 
 class Table(NamedTuple):
-    """The coefficients of a log-density, as (terms in the rows, terms in the parameters)."""
+    """The series of a family's log-density, and the scales of its parameters.
 
-    coefficients: Array
+    The terms in the rows are split into those of even and of odd degree along the diagonal. A
+    rotation by 180° only changes the sign of the odd ones, so it needs no product of its own.
+    """
+
+    coefficients: Array  # (2, terms in the rows, terms in the parameters)
     axes: list[Axis]
+
+    def series(self, moments: Array) -> Array:
+        """Return the log-likelihood per row, of shape (2, terms, terms).
+
+        The second series is for the rotation by 180°. With one parameter, a series is constant
+        along its last axis.
+        """
+        parts = _EVEN_AND_ODD @ (moments[:, None] @ self.coefficients)[:, 0]
+        series = np.zeros((2, N_TERMS, N_TERMS))
+        series[..., : parts.shape[1] // N_TERMS] = parts.reshape(2, N_TERMS, -1)
+        return series
 
 
 def has_table(family: object) -> bool:
     """Tell whether a family has one or two parameters, and treats its two columns alike."""
-    if not isinstance(family, Family) or len(family.parameters) not in N_TERMS:
+    if not isinstance(family, Family) or len(family.parameters) not in (1, 2):
         return False
     # On a bound of a signed family, such as FGM, the density is 0 or infinite in a corner.
     first = family.parameters[0]
@@ -68,7 +84,7 @@ def has_table(family: object) -> bool:
 @cache
 @quietly
 def table(family: Family) -> Table:
-    """Tabulate a family from independence to `_STRONGEST_TAU`, which takes some milliseconds."""
+    """Tabulate a family from independence to `_STRONGEST_TAU`, which takes up to 30 ms."""
     strong, weak = (
         np.max([to_coordinates(family, start) for start in family.starts(tau)], axis=0)
         for tau in (_STRONGEST_TAU, 0.5)
@@ -81,20 +97,21 @@ def table(family: Family) -> Table:
             axes.append(Axis(low, top, _CROWDING))
         else:  # negative dependence is looked up in the mirror image, if the family has one
             axes.append(Axis(-top / 3 if family.symmetric else -top, top, top))
-    places = chebyshev.chebpts2(N_TERMS[len(axes)])
+    places = chebyshev.chebpts2(N_TERMS)
     nodes = np.meshgrid(*([axis.at(x)[0] for x in places] for axis in axes), indexing="ij")
     copulas = at_coordinates(Copula(family), [node.reshape(-1, 1) for node in nodes])
     along, across = chebyshev.chebpts1(_N_ALONG), chebyshev.chebpts1(_N_ACROSS)
     logs = copulas.logpdf(*_rows_at(along, across)).reshape(*nodes[0].shape, _N_ALONG, _N_ACROSS)
     for x in (*[places] * len(axes), along, across):  # each turn moves its axis to the end
         logs = np.tensordot(logs, np.linalg.inv(chebyshev.chebvander(x, len(x) - 1)), (0, 1))
-    return Table(logs.reshape(-1, _N_ALONG * _N_ACROSS).T.copy(), axes)
+    by_rows = np.moveaxis(logs.reshape(-1, _N_ALONG, _N_ACROSS), 0, -1)
+    return Table(_by_parity(by_rows).reshape(2, -1, nodes[0].size), axes)
 
 
 def moments(sample: Sample, sign: int) -> Array | None:
     """Return the means of the polynomials over the rows, or None if a row lies beyond the tables.
 
-    With a `sign` of 1, the result's two rows are for the rotations 0 and 180; with -1, 270 and 90.
+    A `sign` of -1 reflects the second column first, as a rotation by 270° does.
     """
     sums = np.zeros((_N_ALONG, _N_ACROSS))
     for first, second, weights in sample.blocks:
@@ -105,9 +122,11 @@ def moments(sample: Sample, sign: int) -> Array | None:
         if not max(along.max(), -along.min(), across.max()) <= 1:
             return None
         sums += _polynomials(along, _N_ALONG, 1.0) @ _polynomials(across, _N_ACROSS, weights).T
-    turned = sums.copy()
-    turned[1::2] *= -1
-    return np.array([sums.ravel(), turned.ravel()]) / sample.total_weight
+    return _by_parity(sums / sample.total_weight).reshape(2, -1)
+
+
+def _by_parity(terms: Array) -> Array:
+    return np.array([terms[::2], terms[1::2]])
 
 
 def _rows_at(along: Array, across: Array) -> tuple[Probability, Probability]:
