@@ -11,7 +11,7 @@ from skcopula._interface.types import Array
 from skcopula.copulas.fitting import FINE, ROUGH, CopulaFit, fit_copula, refit
 from skcopula.copulas.nonparametric_fit import fit_grid
 from skcopula.copulas.observed import Sample
-from skcopula.copulas.screening import Key, guess_fits
+from skcopula.copulas.screening import Guess, Key, guess_fits
 from skcopula.copulas.tau_inversion import TauInversion, can_invert_tau
 from skcopula.families import FAMILIES, ROTATIONS, Copula, Family, get_family
 
@@ -103,6 +103,7 @@ def select_copula(
     *,
     splits: Iterable[tuple[Array, Array]] | None = None,
     winner_only: bool = False,
+    guesses: dict[Key, Guess] | None = None,
 ) -> list[CopulaFit]:
     """Fit the candidates to a sample and rank them.
 
@@ -118,6 +119,8 @@ def select_copula(
     winner_only : bool, default=False
         If true, candidates that cannot win are left out and all fits are less precise. That is
         enough for the many pairs of a vine or a seasonal copula.
+    guesses : dict, optional
+        The result of `guess_fits` for this sample, if it is known already.
 
     Returns
     -------
@@ -136,10 +139,11 @@ def select_copula(
             return held_out[fit.copula.name, fit.copula.rotation]
         return fit.loglik - charge * fit.copula.n_params
 
-    guesses = guess_fits(sample, candidates) if method == "mle" else {}
-    hopes = {key: one.loglik - charge * len(one.coordinates) for key, one in guesses.items()}
+    if guesses is None:
+        guesses = guess_fits([sample], [candidates])[0] if method == "mle" else {}
+    hopes = {key: one.loglik - charge * len(one.family.parameters) for key, one in guesses.items()}
     favourite = None if held_out else max(hopes, key=hopes.__getitem__, default=None)
-    candidates.sort(key=lambda one: (one[0].name, one[1]) != favourite)
+    candidates.sort(key=lambda one: (one[0].name, one[1]) != favourite and bool(one[0].parameters))
 
     # Candidates are fitted to a first tolerance, and those that may win again to a final one.
     first, final = (_FIRST_PASS, ROUGH) if winner_only else (ROUGH, FINE)
@@ -149,7 +153,8 @@ def select_copula(
     fits: dict[Key, CopulaFit] = {}
     for family, rotation in candidates:
         key = family.name, rotation
-        guess, tolerance = guesses.get(key), final if key == favourite else first
+        guess = guesses.get(key)
+        tolerance = final if key == favourite else min(first, ROUGH) if guess else first
         if winner_only:
             ceiling = guess.ceiling(sample) if guess else _loglik_ceiling(*key, fits)
             if ceiling - charge * len(family.parameters) < best:
@@ -163,6 +168,18 @@ def select_copula(
     refined = (one if one in finished else refit(sample, one, final) for one in ranked[:n_close])
     ranked[:n_close] = sorted(refined, key=merit, reverse=True)
     return [replace(one, held_out=merit(one)) for one in ranked] if held_out else ranked
+
+
+def select_winners(
+    samples: list[Sample], requests: list[Request], criterion: str
+) -> list[CopulaFit]:
+    """Return the best copula of each sample, whose tables are searched together."""
+    candidates = [list_candidates(requests, sample.sign) for sample in samples]
+    guesses = [None] * len(samples) if criterion == "cv" else guess_fits(samples, candidates)
+    return [
+        select_copula(sample, requests, criterion, winner_only=True, guesses=own)[0]
+        for sample, own in zip(samples, guesses, strict=True)
+    ]
 
 
 def charge_per_parameter(criterion: str, n: float) -> float:

@@ -1,207 +1,143 @@
-"""The fits of many candidates to one sample, from their tables.
+"""The fits of many candidates to one sample or many, from their tables.
 
-Each candidate's tabulated likelihood is searched on a grid and then by Newton's method, without
-touching the rows. One pass over the rows then scores the result, and checks the table.
+Each candidate's tabulated likelihood is searched without touching the rows. One pass over the rows
+then scores the result, and checks the table.
 """
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.polynomial import chebyshev
 
 from skcopula._interface.types import Array
 from skcopula._numerics.newton import Matrix
-from skcopula.copulas.fitting import ROUGH, CopulaFit, climb, fit_at, fit_copula, search_box
+from skcopula.copulas.fitting import ROUGH, CopulaFit, climb, fit_at, fit_copula
 from skcopula.copulas.observed import Sample
+from skcopula.copulas.surfaces import climb_surfaces, highest_on_grid, slacks
 from skcopula.copulas.tables import N_TERMS, has_table, moments, table
-from skcopula.families import Copula, get_family
+from skcopula.families import Copula, Family, get_family
 from skcopula.families.rotation import quietly
 
 Key = tuple[str, int]  # the name of a family, and a rotation
 
-_GRID = np.linspace(-1, 1, 81)  # the places at which each parameter is tried first
-_LONGEST_STEP, _MOST_STEPS = 0.1, 6
-_TABLE_ERROR = 1e-3  # a bound on the error of a peak's log-likelihood per row
 
-_DEGREES = np.arange(N_TERMS)
-_ON_GRID = chebyshev.chebvander(_GRID, N_TERMS - 1)
-# The matrix from the polynomials' values to these and their first two derivatives.
-_DERIVATIVES = np.hstack(
-    [np.pad(chebyshev.chebder(np.eye(N_TERMS), m), ((0, m), (0, 0))) for m in range(3)]
-)
+class _Problem(NamedTuple):
+    """A rotation of some family, to be fitted to the sample of a number."""
+
+    sample: int
+    rotation: int
+    sign: int  # -1 if the table sees the sample with its second column reflected
+    mirrored: bool  # whether the first parameter has the opposite sign in the table
 
 
 class Guess(NamedTuple):
     """A candidate's peak according to its table."""
 
-    copula: Copula  # without parameters
-    coordinates: list[float]
-    curvature: Matrix
+    family: Family
+    problem: _Problem
+    places: list[float]
+    bends: Matrix  # the curvature there
     loglik: float
     slack: float  # if the table misses the log-likelihood by less, the peak needs no search
 
     def ceiling(self, sample: Sample) -> float:
         """Return a log-likelihood that the candidate is not expected to reach."""
-        return self.loglik + 0.1 + _TABLE_ERROR * sample.total_weight
+        return self.loglik + 0.05 + 5e-5 * sample.total_weight + 0.01 * abs(self.loglik)
 
     def fit(self, sample: Sample, tolerance: float) -> CopulaFit:
         """Score the guess on the rows, and climb further unless it is good enough."""
-        family = self.copula.family
-        if not self.slack > 0 and len(family.starts(0.5)) > 1:
+        if not self.slack > 0 and len(self.family.starts(0.5)) > 1:
             # Where a table is rough, it cannot tell which of a family's peaks is the highest.
-            return fit_copula(sample, family, self.copula.rotation, tolerance)
+            return fit_copula(sample, self.family, self.problem.rotation, tolerance)
+        copula, (x, curvature) = Copula(self.family, self.problem.rotation), self._coordinates()
         if tolerance >= ROUGH and self.slack > 0:
-            fit = fit_at(sample, self.copula, self.coordinates, self.curvature)
+            fit = fit_at(sample, copula, x, curvature)
             if abs(fit.loglik - self.loglik) < self.slack:
                 return fit
-        return climb(sample, self.copula, self.coordinates, self.curvature, tolerance)
+        return climb(sample, copula, x, curvature, tolerance)
 
-
-class _Surface(NamedTuple):
-    """A candidate's log-likelihood per row, as a Chebyshev series in its table's places."""
-
-    copula: Copula
-    mirrored: bool  # whether the first parameter has the opposite sign in the table
-    series: Array
-    start: list[float]  # the highest place on the grid
+    def _coordinates(self) -> tuple[list[float], Matrix]:
+        """Return the peak and its curvature on the scales of a search on the rows."""
+        found = (axis.at(self.places[i]) for i, axis in enumerate(table(self.family).axes))
+        x, slopes = map(list, zip(*found, strict=True))
+        if self.problem.mirrored:
+            x[0], slopes[0] = -x[0], -slopes[0]
+        axes = range(len(x))
+        return x, [[self.bends[i][j] / (slopes[i] * slopes[j]) for j in axes] for i in axes]
 
 
 @quietly
-def guess_fits(sample: Sample, candidates: list[tuple[Any, int]]) -> dict[Key, Guess]:
+def guess_fits(
+    samples: Sequence[Sample], candidates: Sequence[list[tuple[Any, int]]]
+) -> list[dict[Key, Guess]]:
     """Return the peaks that the tables can find.
 
     Parameters
     ----------
-    sample : Sample
-    candidates : list of (family, rotation)
+    samples : sequence of Sample
+    candidates : sequence of lists of (family, rotation)
+        For each sample.
 
     Returns
     -------
-    dict
-        It leaves out families without a table and peaks beyond one, and is empty for intervals.
+    list of dict
+        For each sample. They leave out families without a table and peaks beyond one, and are
+        empty for samples with intervals.
     """
-    wanted: dict[str, list[int]] = {}
-    for family, rotation in candidates:
-        if has_table(family):
-            wanted.setdefault(family.name, []).append(rotation)
-    n_params = sum(len(get_family(name).parameters) * len(wanted[name]) for name in wanted)
-    if n_params < 2 or sample.observations.kinds is not None:  # one is found sooner on the rows
-        return {}
-    surfaces = _surfaces(sample, wanted)
-    return _guesses(sample, surfaces) if surfaces else {}
-
-
-def _surfaces(sample: Sample, wanted: dict[str, list[int]]) -> list[_Surface]:
-    """Return the surfaces of the rotations that are wanted of each family."""
-    by_sign: dict[int, Array | None] = {}
-    surfaces = []
-    for name, rotations in wanted.items():
-        family, pairs = get_family(name), {}
-        for rotation in rotations:
-            copula = Copula(family, rotation)
-            mirrored = family.symmetric and copula.sign * sample.correlation < 0
-            if (sign := -copula.sign if mirrored else copula.sign) not in by_sign:
-                by_sign[sign] = moments(sample, sign)
-            if (found := by_sign[sign]) is None:
-                continue
-            if sign not in pairs:
-                pairs[sign] = table(family).series(found)
-            series = pairs[sign][int(rotation in (90, 180))]
-            start = _highest(series, len(family.parameters))
-            surfaces.append(_Surface(copula, mirrored, series, start))
-    return surfaces
-
-
-def _highest(series: Array, n_params: int) -> list[float]:
-    """Return the place on the grid where a series is highest."""
-    values = _ON_GRID @ (series @ _ON_GRID.T if n_params == 2 else series[:, :1])
-    return [_GRID.item(i) for i in divmod(int(values.argmax()), values.shape[1])]
-
-
-def _guesses(sample: Sample, surfaces: list[_Surface]) -> dict[Key, Guess]:
-    """Climb the surfaces, and express their peaks in the coordinates of a search on the rows."""
-    series, n = np.array([one.series for one in surfaces]), sample.total_weight
-    tolerance = 2 * ROUGH / max(n, sample.n_rows)
-    top = _climb(series, np.array([one.start for one in surfaces]), tolerance)
-    columns = top.places, top.curvatures, top.heights * n, _slacks(series, top, tolerance) * n
-    guesses = {}
-    for surface, places, bends, loglik, slacks in zip(
-        surfaces, *(column.tolist() for column in columns), strict=True
-    ):
-        if located := _locate(surface, places):
-            (x, slopes), copula = located, surface.copula
-            axes, slack = range(len(x)), min(slacks[: len(x)])
-            curvature = [[bends[i][j] / (slopes[i] * slopes[j]) for j in axes] for i in axes]
-            guesses[copula.name, copula.rotation] = Guess(copula, x, curvature, loglik, slack)
+    guesses: list[dict[Key, Guess]] = [{} for _ in samples]
+    by_family, means = _problems(samples, candidates)
+    problems = [(family, one) for family, own in by_family.items() for one in own]
+    if not problems:
+        return guesses
+    series, starts = _surfaces(by_family, means)
+    totals, n_rows = np.array([(one.total_weight, one.n_rows) for one in samples]).T
+    which = [one.sample for _, one in problems]
+    totals, tolerances = totals[which], 2 * ROUGH / np.maximum(totals, n_rows)[which]
+    top = climb_surfaces(series, starts, tolerances / 20)
+    leeway = slacks(series, top, tolerances) * totals[:, None]
+    columns = (part.tolist() for part in (top.places, top.curvatures, top.heights * totals, leeway))
+    for (family, one), places, bends, loglik, own in zip(problems, *columns, strict=True):
+        axes = table(family).axes
+        if places[0] not in axes[0].stops and places[len(axes) - 1] not in axes[-1].stops:
+            guess = Guess(family, one, places, bends, loglik, min(own[: len(axes)]))
+            guesses[one.sample][family.name, one.rotation] = guess
     return guesses
 
 
-class _Points(NamedTuple):
-    """A point on each of n surfaces."""
-
-    places: Array  # (n, 2)
-    heights: Array  # (n,)
-    curvatures: Array  # (n, 2, 2)
-    push: Array  # (n, 2): the slope towards a bound that holds the parameter, or else 0
-    slopes: Array  # (n, 2): the slope left along each parameter, if a free other one follows it
-    bends: Array  # (n, 2): the curvature along that ridge
-
-
-def _climb(series: Array, places: Array, tolerance: float) -> _Points:
-    """Take Newton steps on all surfaces at once.
-
-    The package's general method would take longer than the rest of a small selection. The starts
-    are close enough to need none of its safeguards, and `_slacks` rejects a search that fails.
-    """
-    for _ in range(_MOST_STEPS):
-        heights, gradients, curvatures = _expand(series, places)
-        held = (np.abs(places) == 1) & (places * gradients >= 0)
-        bends = curvatures.diagonal(axis1=1, axis2=2)
-        follows = np.where(held, 0, curvatures[:, 0, 1:] / np.abs(bends))[:, ::-1]
-        slopes = (gradients - follows * gradients[:, ::-1]) * ~held
-        bends = np.maximum(bends - follows * curvatures[:, 0, 1:], 1e-12)
-        points = _Points(places, heights, curvatures, held * np.abs(gradients), slopes, bends)
-        steps = slopes / bends
-        if not (steps * slopes).max() > tolerance / 20:
-            break
-        steps /= np.maximum(np.abs(steps).max(axis=1, keepdims=True) / _LONGEST_STEP, 1)
-        places = np.minimum(np.maximum(places + steps, -1), 1)
-    return points
+def _problems(
+    samples: Sequence[Sample], candidates: Sequence[list[tuple[Any, int]]]
+) -> tuple[dict[Family, list[_Problem]], dict[tuple[int, int], Any]]:
+    """Return the problems that suit each family's table, and the moments by sample and sign."""
+    by_family: dict[Family, list[_Problem]] = {}
+    means: dict[tuple[int, int], Array | None] = {}
+    for i, (sample, own) in enumerate(zip(samples, candidates, strict=True)):
+        # A worker is sent new copies of the families, which would each get a table.
+        suited = [(get_family(one.name), rotation) for one, rotation in own if has_table(one.name)]
+        n_params = sum(len(family.parameters) for family, _ in suited)
+        if n_params < 2 or sample.observations.kinds is not None:  # one is found sooner on the rows
+            continue
+        for family, rotation in suited:
+            sign = -1 if rotation in (90, 270) else 1
+            mirrored = family.symmetric and sign * sample.correlation < 0
+            sign = -sign if mirrored else sign
+            if (i, sign) not in means:
+                means[i, sign] = moments(sample, sign)
+            if means[i, sign] is not None:
+                by_family.setdefault(family, []).append(_Problem(i, rotation, sign, mirrored))
+    return by_family, means
 
 
-def _slacks(series: Array, top: _Points, tolerance: float) -> Array:
-    """Return the error of height that each peak can bear along each axis, which may be 0.
-
-    An error in the slope moves a peak, and so loses some height. A series' error is a wave about
-    as fast as its last term, so its slope is judged twice: by that of the last two terms, and
-    later by its height on the rows.
-    """
-    last = series.copy()
-    last[:, :-2, :-2] = 0
-    bearable = np.sqrt(2 * tolerance * top.bends) + top.push - np.abs(top.slopes)
-    frequency = N_TERMS / np.sqrt(1 - top.places**2 + N_TERMS**-2)
-    slacks = bearable * (np.abs(_expand(last, top.places)[1]) < bearable) / frequency
-    return slacks
-
-
-def _locate(surface: _Surface, places: list[float]) -> tuple[list[float], list[float]] | None:
-    """Return a point's coordinates and their slopes, or None if it is where the table stops."""
-    family, coordinates, slopes = surface.copula.family, [], []
-    for axis, place, *limits in zip(table(family).axes, places, *search_box(family), strict=False):
-        coordinate, slope = axis.at(place)
-        if abs(place) == 1 and coordinate not in limits:
-            return None
-        coordinates.append(coordinate)
-        slopes.append(slope)
-    if surface.mirrored:
-        coordinates[0], slopes[0] = -coordinates[0], -slopes[0]
-    return coordinates, slopes
-
-
-def _expand(series: Array, places: Array) -> tuple[Array, Array, Array]:
-    """Return the value, the gradient and minus the Hessian of each series at its own point."""
-    terms = np.cos(np.arccos(places).reshape(-1, 1) * _DEGREES)
-    bases = (terms @ _DERIVATIVES).reshape(-1, 2, 3, N_TERMS)
-    # Element 3 i + j is the derivative of order i in the first place and j in the second.
-    orders = (bases[:, 0] @ series @ bases[:, 1].swapaxes(1, 2)).reshape(-1, 9)
-    return orders[:, 0], orders[:, 3:0:-2], -orders.take([6, 4, 4, 2], axis=1).reshape(-1, 2, 2)
+def _surfaces(
+    by_family: dict[Family, list[_Problem]], means: dict[tuple[int, int], Array]
+) -> tuple[Array, Array]:
+    """Return each problem's log-likelihood per row as a series, and its best grid point."""
+    n, first = sum(map(len, by_family.values())), 0
+    series, starts = np.zeros((n, N_TERMS, N_TERMS)), np.empty((n, 2))
+    for family, problems in by_family.items():
+        seen: dict[tuple[int, int], int] = {}
+        which = [seen.setdefault((one.sample, one.sign), len(seen)) for one in problems]
+        turned = [int(one.rotation in (90, 180)) for one in problems]
+        own = table(family).series(np.array([means[key] for key in seen]))[turned, which]
+        rows, first = slice(first, first + len(own)), first + len(own)
+        series[rows, :, : own.shape[-1]], starts[rows] = own, highest_on_grid(own)
+    return series, starts

@@ -18,7 +18,7 @@ from numpy.polynomial import chebyshev
 from skcopula._interface.types import Array
 from skcopula.copulas.fitting import at_coordinates, search_box, to_coordinates
 from skcopula.copulas.observed import Sample
-from skcopula.families import Copula, Family, Probability
+from skcopula.families import FAMILIES, Copula, Family, Probability
 from skcopula.families.rotation import quietly
 
 N_TERMS = 23  # along each parameter
@@ -39,6 +39,7 @@ class Axis(NamedTuple):
     low: float
     high: float
     width: float
+    stops: tuple[int, ...]  # the ends, -1 and 1, that a search on the rows could pass
 
     def at(self, place: float) -> tuple[float, float]:
         """Return the coordinate of a place, which is exact at the ends, and the map's slope."""
@@ -60,20 +61,19 @@ class Table(NamedTuple):
     axes: list[Axis]
 
     def series(self, moments: Array) -> Array:
-        """Return the log-likelihood per row, of shape (2, terms, terms).
+        """Return the log-likelihoods per row of n samples, as (2, n, terms, terms or 1).
 
-        The second series is for the rotation by 180°. With one parameter, a series is constant
-        along its last axis.
+        The first axis is for the samples as they are, and rotated by 180°.
         """
-        parts = _EVEN_AND_ODD @ (moments[:, None] @ self.coefficients)[:, 0]
-        series = np.zeros((2, N_TERMS, N_TERMS))
-        series[..., : parts.shape[1] // N_TERMS] = parts.reshape(2, N_TERMS, -1)
-        return series
+        parts = (moments.swapaxes(0, 1) @ self.coefficients).reshape(2, -1)
+        return (_EVEN_AND_ODD @ parts).reshape(2, len(moments), N_TERMS, -1)
 
 
-def has_table(family: object) -> bool:
+@cache
+def has_table(name: str) -> bool:
     """Tell whether a family has one or two parameters, and treats its two columns alike."""
-    if not isinstance(family, Family) or len(family.parameters) not in (1, 2):
+    family = FAMILIES.get(name)
+    if family is None or len(family.parameters) not in (1, 2):
         return False
     # On a bound of a signed family, such as FGM, the density is 0 or infinite in a corner.
     first = family.parameters[0]
@@ -93,10 +93,10 @@ def table(family: Family) -> Table:
     for low, high, far, near in zip(*search_box(family), strong, weak, strict=True):
         # A parameter whose start does not grow with tau is a shape, and may lie anywhere.
         top = min(float(far), high) if far > near else high
-        if low != -high:
-            axes.append(Axis(low, top, _CROWDING))
-        else:  # negative dependence is looked up in the mirror image, if the family has one
-            axes.append(Axis(-top / 3 if family.symmetric else -top, top, top))
+        bottom, width = low, _CROWDING
+        if low == -high:  # negative dependence is looked up in the mirror image, if there is one
+            bottom, width = -top / 3 if family.symmetric else -top, top
+        axes.append(Axis(bottom, top, width, (-1,) * (bottom > low) + (1,) * (top < high)))
     places = chebyshev.chebpts2(N_TERMS)
     nodes = np.meshgrid(*([axis.at(x)[0] for x in places] for axis in axes), indexing="ij")
     copulas = at_coordinates(Copula(family), [node.reshape(-1, 1) for node in nodes])

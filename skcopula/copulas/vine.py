@@ -16,7 +16,7 @@ from skcopula._interface.arguments import check_choice, check_count
 from skcopula._interface.summary import Summary
 from skcopula._interface.types import Array, Data, Seed
 from skcopula._record.table import Table
-from skcopula.copulas.candidates import DEFAULT_FAMILIES, Request, read_families, select_copula
+from skcopula.copulas.candidates import DEFAULT_FAMILIES, Request, read_families, select_winners
 from skcopula.copulas.fitting import CopulaFit
 from skcopula.copulas.many import Held, ManyColumnCopula
 from skcopula.copulas.reading import CompleteRows, by_blocks, read_probabilities
@@ -546,7 +546,7 @@ def _by_column(lower: Array, upper: Array) -> list[Bounds]:
 
 
 def _best_fits(requests: list[Request], criterion: str, pairs: list[PairRows]) -> list[CopulaFit]:
-    return [select_copula(one.sample, requests, criterion, winner_only=True)[0] for one in pairs]
+    return select_winners([one.sample for one in pairs], requests, criterion)
 
 
 def _estimates(vine: VineCopula, *_: Any) -> list[float]:
