@@ -1,7 +1,15 @@
 """Bivariate copulas against pyvinecopulib and rscopulas, through the public estimators.
 
-Without arguments: selection, and each family at n = 5,000. With a size, such as 100 or 1000000,
-and perhaps some families: those alone.
+Arguments name the parts to run; without any, all are run.
+
+``families``
+    Fits of 5,000 rows, and densities, distribution functions and draws of 100,000.
+``selection``
+    The choice among the ten candidates of De Luca and Rivieccio, on data from each of them.
+``defaults``
+    The default selector, also on frames, dry days and rounded values.
+``sizes``
+    Four families at 100 rows and at a million, and the second peer.
 """
 
 import sys
@@ -10,41 +18,37 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pyvinecopulib as pv
-import rscopulas as rs
 
 from skcopula import CopulaSelector, EmpiricalCDF, RotatedCopula
 from skcopula.copulas.candidates import DEFAULT_FAMILIES
 from skcopula.datasets import load_fort_collins
-from skcopula.families import t_distribution
+from skcopula.families import FAMILIES, t_distribution
 from tests.benchmarks.copula_peers import peer_family, peer_fit, ranks, to_peer
-from tests.benchmarks.timing import Report, cpu_time
+from tests.benchmarks.timing import Report, side_by_side
 
-TRUTHS = {
-    "gaussian": {"rho": 0.6},
-    "student": {"rho": 0.6, "nu": 4.5},
-    "clayton": {"theta": 1.5},
-    "gumbel": {"theta": 1.7},
-    "frank": {"theta": 4.5},
-    "joe": {"theta": 2.2},
-    "bb1": {"theta": 0.6, "delta": 1.4},
-    "bb6": {"theta": 1.5, "delta": 1.4},
-    "bb7": {"theta": 1.6, "delta": 0.9},
-    "bb8": {"theta": 3.5, "delta": 0.8},
-    "tawn": {"theta": 2.5, "psi1": 0.6, "psi2": 0.9},
-}
-RS_MODELS = {
-    "gaussian": rs.GaussianCopula,
-    "student": rs.StudentTCopula,
-    "clayton": rs.ClaytonCopula,
-    "gumbel": rs.GumbelCopula,
-    "frank": rs.FrankCopula,
-}
-DEFAULTS = pv.FitControlsBicop(
-    family_set=[peer_family(name) for name in DEFAULT_FAMILIES], preselect_families=False
-)
+EIGHT = ("gaussian", "student", "clayton", "gumbel", "frank", "joe", "bb1", "bb7")
+OTHERS = ("bb6", "bb8", "tawn")
+TEN = [
+    (name, rotation)
+    for name in ("gaussian", "student", "clayton", "gumbel", "bb1", "bb7")
+    for rotation in FAMILIES[name].rotations(-1)
+]
+TAUS = (0.15, 0.4, 0.7)
+OPERATIONS = ("Fit", "Density", "Distribution function", "Draws")
 
-ours_time = partial(cpu_time, repeats=40, budget=0.2)
-peer_time = partial(cpu_time, repeats=40, budget=0.4)
+
+def truth(name, tau, rotation=0):
+    """Return a member of a family whose Kendall's tau is roughly of this size."""
+    family = FAMILIES[name]
+    values = family.starts(tau)[0]
+    params = {one.name: float(value) for one, value in zip(family.parameters, values, strict=True)}
+    return RotatedCopula.from_params(
+        name, rotation, **params | ({"nu": 4.5} if "nu" in params else {})
+    )
+
+
+def controls(names):
+    return pv.FitControlsBicop(family_set=list(map(peer_family, names)), preselect_families=False)
 
 
 def fresh_fit(estimator, U, widths=None):
@@ -54,81 +58,120 @@ def fresh_fit(estimator, U, widths=None):
     return estimator.fit(U, widths=widths)
 
 
-def selection(report, n=5000):
+def calls(model, n_fit, n):
+    """Return our call and pyvinecopulib's for each of the `OPERATIONS`."""
+    name, bicop = model.family, to_peer(model)
+    fitted, U = (ranks(model.sample(size, random_state=1)) for size in (n_fit, n))
+    return [
+        (lambda: fresh_fit(RotatedCopula(name, 0), fitted), lambda: peer_fit(fitted, name)),
+        (lambda: model.score_samples(U), lambda: bicop.pdf(U)),
+        (lambda: model.cdf(U), lambda: bicop.cdf(U)),
+        (lambda: model.sample(n), lambda: bicop.sample(n)),
+    ]
+
+
+def ratio(ours, theirs):
+    own, other = side_by_side(ours, theirs)
+    return other / own
+
+
+def span(ratios):
+    low, high = (f"{x:.{2 if x < 1 else 1 if x < 10 else 0}f}" for x in (min(ratios), max(ratios)))
+    return f"{low}×" if low == high else f"{low}–{high}×"
+
+
+def print_table(title, *columns):
+    print(f"\n{title}\n\n| {' | '.join(columns)} |\n|{'---|' * len(columns)}")
+
+
+def print_row(*cells):
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def families():
+    print_table(f"Against pyvinecopulib, over tau = {TAUS}", "Family", *OPERATIONS)
+    ratios = {}
+    for name in (*EIGHT, *OTHERS):
+        models = [truth(name, tau) for tau in TAUS]
+        ratios[name] = [[ratio(*pair) for pair in calls(one, 5000, 100_000)] for one in models]
+        print_row(name, *map(span, np.transpose(ratios[name])))
+    logs = np.log([ratios[name] for name in EIGHT])
+    print(f"\nGeometric mean of the first eight, by tau: {np.exp(logs.mean(axis=(0, 2))).round(2)}")
+
+
+def selection():
+    sizes, peer = (5000, 100), controls(dict(TEN))
+    print_table(f"Selection among ten, over tau = {TAUS}", "Data", *(f"{n:,} rows" for n in sizes))
+    times = {n: [] for n in sizes}
+    for seed, (name, rotation) in enumerate(TEN):
+        ratios = {n: [] for n in sizes}
+        for n in sizes:
+            for tau in TAUS:
+                model = truth(name, -tau if rotation == 0 else tau, rotation)
+                U = ranks(model.sample(n, random_state=seed))
+                own, other = side_by_side(
+                    partial(fresh_fit, CopulaSelector(TEN), U), partial(pv.Bicop.from_data, U, peer)
+                )
+                ratios[n].append(other / own)
+                times[n].append(own)
+        print_row(f"{name} {rotation}", *map(span, ratios.values()))
+    print_row("Our median time", *(f"{np.median(own) * 1e3:.1f} ms" for own in times.values()))
+
+
+def defaults(n=5000):
+    report, peer = Report(f"The default selector, n = {n:,}"), controls(DEFAULT_FAMILIES)
+
+    def add(label, ours, theirs):
+        own, other = side_by_side(ours, theirs)
+        report.add(label, own, "pyvinecopulib", other)
+
     weak = RotatedCopula.from_params("bb1", 270, theta=0.3, delta=1.05).sample(n, random_state=0)
     strong = RotatedCopula.from_params("student", rho=-0.85, nu=5).sample(n, random_state=0)
-    for label, U in {"weak": ranks(weak), "strong": ranks(strong)}.items():
-        theirs = peer_time(lambda U=U: pv.Bicop.from_data(U, DEFAULTS))
-        assert CopulaSelector().fit(U).aic(U) <= pv.Bicop.from_data(U, DEFAULTS).aic() + 1e-6
+    for label, U in {"Weak": ranks(weak), "Strong": ranks(strong)}.items():
+        assert CopulaSelector().fit(U).aic(U) <= pv.Bicop.from_data(U, peer).aic() + 1e-6
         frame, widths = pd.DataFrame(U, columns=["a", "b"]), np.full(U.shape, 1 / (n + 1))
         for form, data, extra in (("array", U, None), ("frame with widths", frame, widths)):
-            ours = ours_time(partial(fresh_fit, CopulaSelector(), data, extra))
-            report.add(f"Select among thirteen, {label}, {form}", ours, "pyvinecopulib", theirs)
+            ours = partial(fresh_fit, CopulaSelector(), data, extra)
+            add(f"{label}, {form}", ours, partial(pv.Bicop.from_data, U, peer))
 
     dry = np.column_stack([weak[:, 0], np.maximum(weak[:, 1] - 0.7, 0)])
-    rounded = np.column_stack(
-        [
-            np.round(20 * np.log(dry[:, 0] / (1 - dry[:, 0])) / 1.8),
-            np.ceil(-30 * np.log1p(-dry[:, 1] / 0.3)),
-        ]
-    )
     record = load_fort_collins()[["tmax", "prcp"]].dropna().to_numpy()[-n:]
-    for label, X, types in (
-        ("70% zeros", dry, "cd"),
-        ("70% zeros, both rounded", rounded, "dd"),
-        ("Fort Collins as recorded", record, "dd"),
-    ):
+    for label, X, types in (("70% zeros", dry, "cd"), ("Fort Collins as recorded", record, "dd")):
         lower, upper = EmpiricalCDF().fit(X).transform_interval(X)
         discrete = np.asfortranarray(np.column_stack([upper, lower]))
-        theirs = peer_time(partial(pv.Bicop.from_data, discrete, DEFAULTS, var_types=list(types)))
-        ours = ours_time(partial(fresh_fit, CopulaSelector(), (lower + upper) / 2, upper - lower))
-        report.add(f"Select among thirteen, {label}", ours, "pyvinecopulib", theirs)
+        ours = partial(fresh_fit, CopulaSelector(), (lower + upper) / 2, upper - lower)
+        add(label, ours, partial(pv.Bicop.from_data, discrete, peer, var_types=list(types)))
 
 
-def rscopulas_calls(family, params, U):
-    """Return what rscopulas offers for a family; only its vines fit the two-parameter ones."""
-    if family == "tawn":  # it has only the forms with one ψ fixed
-        return {}
-    name, values = family.replace("student", "student_t"), list(params.values())
-    pair, (u, v) = rs.PairCopula.from_spec(name, values), U.T
-    rng = np.random.default_rng(0)
-    calls = {
-        "fit": lambda: rs.VineCopula.fit_r(U, family_set=[name], include_rotations=False),
-        "density": lambda: pair.log_pdf(u, v),
-        "sample": lambda: pair.inv_second_given_first(*rng.random((2, len(U)))),
-    }
-    if family in RS_MODELS:
-        elliptical = ([[1, values[0]], [values[0], 1]], *values[1:])
-        model = RS_MODELS[family].from_params(*(elliptical if "rho" in params else (2, *values)))
-        calls |= {"fit": lambda: RS_MODELS[family].fit(U), "sample": lambda: model.sample(len(U))}
-    return calls
+def rscopulas_calls(model, n_fit, n):
+    """Return rscopulas' fit, density and draws. Its fits of one parameter only invert tau."""
+    import rscopulas as rs
+
+    name, values = model.family.replace("student", "student_t"), list(model.params_.values())
+    estimator = getattr(rs, name.title().replace("_", "") + "Copula")
+    elliptical = ([[1, values[0]], [values[0], 1]], *values[1:])
+    given = estimator.from_params(*(elliptical if "rho" in model.params_ else (2, *values)))
+    fitted, U = (ranks(model.sample(size, random_state=1)) for size in (n_fit, n))
+    pair = rs.PairCopula.from_spec(name, values)
+    return [lambda: estimator.fit(fitted), lambda: pair.log_pdf(*U.T), lambda: given.sample(n)]
 
 
-def one_family(report, family, n):
-    model = RotatedCopula.from_params(family, **TRUTHS[family])
-    U, bicop = ranks(model.sample(n, random_state=1)), to_peer(model)
-    operations = {
-        "fit": (lambda: fresh_fit(RotatedCopula(family, 0), U), lambda: peer_fit(U, family)),
-        "density": (lambda: model.score_samples(U), lambda: bicop.pdf(U)),
-        "cdf": (lambda: model.cdf(U), lambda: bicop.cdf(U)),
-        "sample": (lambda: model.sample(n), lambda: bicop.sample(n)),
-    }
-    others = rscopulas_calls(family, TRUTHS[family], U)
-    for operation, (ours, theirs) in operations.items():
-        times = {"pyvinecopulib": peer_time(theirs)}
-        if operation in others:
-            times["rscopulas"] = peer_time(others[operation])
-        peer = min(times, key=times.get)
-        report.add(f"{family} {operation}", ours_time(ours), peer, times[peer])
-
-
-def main(size="5000", *families):
-    report = Report(f"Bivariate copulas, n = {int(size):,}")
-    if len(sys.argv) == 1:
-        selection(report)
-    for family in families or TRUTHS:
-        one_family(report, family, int(size))
+def sizes():
+    names = ("gaussian", "clayton", "gumbel", "frank")
+    print_table(f"Over {names}, at tau = 0.4", "Peer and rows", *OPERATIONS)
+    for n in (100, 1_000_000):
+        ratios = [[ratio(*pair) for pair in calls(truth(name, 0.4), n, n)] for name in names]
+        print_row(f"pyvinecopulib, {n:,}", *map(span, np.transpose(ratios)))
+    ratios = []
+    for name in (*names, "student"):
+        arguments = truth(name, 0.4), 5000, 100_000
+        fit, density, _, draws = (ours for ours, _ in calls(*arguments))
+        ratios.append(list(map(ratio, (fit, density, draws), rscopulas_calls(*arguments))))
+    fit, density, draws = map(span, np.transpose(ratios))
+    print_row("rscopulas, 5,000 or 100,000, with the Student", fit, density, "", draws)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    parts = {part.__name__: part for part in (families, selection, defaults, sizes)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

@@ -21,6 +21,23 @@ def cpu_time(function, repeats=5, budget=2.0):
     return min(times)
 
 
+def side_by_side(*functions, rounds=25, budget=0.4):
+    """Return the least CPU seconds of each function, called in turn so that noise hits all."""
+    times = [[] for _ in functions]
+    with threadpool_limits(1):
+        for done in range(rounds):
+            if done >= 2 and sum(map(sum, times)) > budget:
+                break
+            for function, own in zip(functions, times, strict=True):
+                for _ in range(3):  # a quick call is repeated, to be timed with warm caches
+                    start = time.process_time()
+                    function()
+                    own.append(time.process_time() - start)
+                    if own[-1] > 0.02:
+                        break
+    return list(map(min, times))
+
+
 def run_r(script):
     """Run R code on one thread and return the numbers that it prints."""
     environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
