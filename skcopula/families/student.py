@@ -11,7 +11,8 @@ from skcopula.families.elliptical import Elliptical, cdf_from_wedges
 from skcopula.families.logarithms import near_zero
 from skcopula.families.parameters import CORRELATION, CopulaParameter
 from skcopula.families.probability import Probability
-from skcopula.families.t_distribution import t_cdf, t_quantile, t_wedge
+from skcopula.families.t_distribution import t_cdf, t_quantile
+from skcopula.families.t_wedge import t_wedge
 
 _DEGREES = CopulaParameter(
     "nu",

@@ -15,13 +15,10 @@ from skcopula._interface.types import Array
 from skcopula.families.logarithms import capped, near_zero
 from skcopula.families.polynomials import NODES, evaluate, interpolate
 from skcopula.families.probability import Probability
-from skcopula.families.quadrature import gauss_legendre
 
 _SCORE_REACH = 4.0
 _NODE_SCORES = _SCORE_REACH * np.sqrt((NODES + 1) / 2)
 _NODE_TAILS = special.ndtr(-_NODE_SCORES)
-# The nodes that integrate a wedge to about 1e-12, up to each length and beyond the last.
-_WEDGE_REACHES, _WEDGE_NODES = (0.35, 0.8, 1.6, 3.0, 6.0), (5, 8, 12, 18, 32, 72)
 
 
 def t_quantile(p: Probability, nu: Any) -> Array:
@@ -50,25 +47,6 @@ def t_cdf(t: Array, nu: Any) -> Probability:
     position = (nearness - (1 + farthest) / 2) * (2 / (1 - farthest))
     leading = nearness * np.exp(-nu / 2 * near_zero(nu / 2)[0](square))
     return Probability.from_tail(leading * _polynomial(_tail_correction, nu, position), t > 0)
-
-
-def t_wedge(h: Array, slope: Array, nu: Any) -> Array:
-    """Return Owen's T function for the circular t distribution.
-
-    It is ∫ P(R > |h| cosh s) / (2π cosh s) ds from 0 to asinh(slope), where R is the radius.
-    """
-    negligible = np.sqrt(nu * np.expm1(60 / nu))  # the radius exceeded with chance exp(-30)
-    reach = np.arcsinh(np.minimum(np.abs(slope), np.minimum(negligible / np.abs(h), 1e13)))
-    reach, scale, power = np.broadcast_arrays(reach, h**2 / nu, -nu / 2)
-    total, log1p = np.empty(reach.shape), near_zero(nu / 2)[0]
-    tiers = np.searchsorted(_WEDGE_REACHES, reach.ravel())
-    for tier in np.flatnonzero(np.bincount(tiers)):
-        rows, (nodes, weights) = np.flatnonzero(tiers == tier), gauss_legendre(_WEDGE_NODES[tier])
-        growth = np.exp(nodes[:, None] * reach.flat[rows])
-        cosh = (growth + 1 / growth) / 2
-        terms = np.exp(log1p(cosh**2 * scale.flat[rows]) * power.flat[rows])
-        total.flat[rows] = weights @ (terms / cosh)
-    return np.copysign(total * reach / (2 * np.pi), slope)
 
 
 def _is_shared(nu: Any, values: Array) -> bool:

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import special
 
 from skcopula import RotatedCopula
 
@@ -44,3 +45,12 @@ def test_reference_values(family, rotation, params, copies):
 def test_student_cdf_keeps_the_far_tail_of_few_degrees_of_freedom():
     model = RotatedCopula.from_params("student", rho=0.83, nu=1.3)
     assert_allclose(model.cdf([[2e-9, 1 - 4e-10]]), 1.9800610715301633e-9, rtol=1e-4)  # mpmath
+
+
+@pytest.mark.parametrize("nu", [1, 2, 3, 4, 7, 30, 100])
+def test_whole_degrees_of_freedom_agree_with_their_neighbours(nu):
+    U = special.expit(np.random.default_rng(0).normal(0, 4, (300, 2)))
+    closed_form, integral = (
+        RotatedCopula.from_params("student", rho=0.8, nu=value).cdf(U) for value in (nu, nu + 1e-11)
+    )
+    assert_allclose(closed_form, integral, rtol=0, atol=1e-11)
