@@ -20,6 +20,7 @@ from skcopula._record.table import Table, read_table, require_variation
 from skcopula.distributions import Distribution, get_distribution
 from skcopula.distributions.gamma import best_shape
 from skcopula.indices.base import check_max_missing
+from skcopula.indices.index_scale import IndexScale, reaches
 from skcopula.indices.months import Months, read_months
 from skcopula.indices.sequences import moving_totals
 from skcopula.indices.threshold import ROUNDING
@@ -36,8 +37,6 @@ _METHODS = {
     "gev": "lmoments",
 }
 _FEWEST_YEARS = 5
-_FAR = 4
-_EDGE = 2.0**-53  # the least probability of a tail, at an index of ±8.2
 
 
 class StandardisedIndex(Saveable, OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -47,6 +46,9 @@ class StandardisedIndex(Saveable, OneToOneFeatureMixin, TransformerMixin, BaseEs
     other years. The index is the normal score of its probability, so it is below −1 about one time
     in six and below −2 one time in 44. It is NaN where a total has a gap, or where its month of
     the year is too seldom wet, or too seldom recorded, to give it a probability.
+
+    A distribution can end just beyond the totals that it was fitted to. So past ±3.09, and past
+    those totals, the index grows at most in proportion to the distance from the median.
 
     Parameters
     ----------
@@ -95,7 +97,7 @@ class StandardisedIndex(Saveable, OneToOneFeatureMixin, TransformerMixin, BaseEs
     (1200, 1)
     """
 
-    _saved = "distributions_ params_ zero_chances_ n_years_ calendar_ _are_amounts"
+    _saved = "distributions_ params_ zero_chances_ n_years_ calendar_ _are_amounts _reaches"
 
     def __init__(
         self,
@@ -183,11 +185,8 @@ class StandardisedIndex(Saveable, OneToOneFeatureMixin, TransformerMixin, BaseEs
         table = read_table(X, self, measured=False)
         table.require_dates("StandardisedIndex")
         month, columns = table.times(table.calendar).month, []
-        for j, chance in enumerate(special.ndtr(table.values.T).clip(_EDGE, 1 - _EDGE)):
-            dry, params = self.zero_chances_[j, month], self.params_[j][month]
-            totals, wet = 0 * chance, chance > dry * (1 + 1e-9)
-            share = (chance - dry)[wet] / (1 - dry[wet])
-            totals[wet] = get_distribution(self.distributions_[j]).ppf(share, *params[wet].T)
+        for j, scores in enumerate(table.values.T):
+            totals = self._scale(j).at(month).totals(scores)
             columns.append(np.maximum(totals, 0) if self._are_amounts[j] else totals)
         return table.wrap(np.transpose(columns))
 
@@ -243,9 +242,14 @@ class StandardisedIndex(Saveable, OneToOneFeatureMixin, TransformerMixin, BaseEs
         self.zero_chances_ = dry.sum(axis=-1) / np.maximum(self.n_years_, 1)
         wet = np.where(dry | (self.n_years_ < _FEWEST_YEARS)[..., None], np.nan, by_month)
         params: dict[int, Array] = {}
+        self._reaches = np.empty((2, *self.n_years_.shape))
         for name in set(self.distributions_):
             columns = [j for j, each in enumerate(self.distributions_) if each == name]
-            params.update(zip(columns, self._fit_samples(name, wet[columns]), strict=True))
+            found = self._fit_samples(name, wet[columns])
+            params.update(zip(columns, found, strict=True))
+            self._reaches[:, columns] = reaches(
+                get_distribution(name), found, self.zero_chances_[columns], wet[columns]
+            )
         self.params_ = [params[j] for j in range(len(wet))]
         for name, fits, n_years in zip(table.names, self.params_, self.n_years_, strict=True):
             if np.isnan(fits).all():
@@ -301,18 +305,17 @@ class StandardisedIndex(Saveable, OneToOneFeatureMixin, TransformerMixin, BaseEs
             scores = scores.clip(-self.limit, self.limit)
         return totals.as_frame(scores, table)
 
+    def _scale(self, j: int) -> IndexScale:
+        distribution = get_distribution(self.distributions_[j])
+        return IndexScale(distribution, self.params_[j], self.zero_chances_[j], self._reaches[:, j])
+
     def _column_scores(self, j: int, totals: Array) -> Array:
-        distribution, totals = get_distribution(self.distributions_[j]), totals.reshape(-1, 12)
-        dry, params = self.zero_chances_[j], self.params_[j].T
-        scores = special.ndtri(dry + (1 - dry) * distribution.cdf(totals, *params))
-        if (high := scores > _FAR).any():  # where the probability of more is the exact one
-            month = np.nonzero(high)[1]
-            more = (1 - dry[month]) * distribution.sf(totals[high], *params[:, month])
-            scores[high] = -special.ndtri(more)
+        totals, dry = totals.reshape(-1, 12), self.zero_chances_[j]
+        scores = self._scale(j).scores(totals)
         at_zero = dry / 2 if self.zeros == "middle" else np.where(dry < 1, dry, np.nan)
         at_zero[self.n_years_[j] < _FEWEST_YEARS] = np.nan
         scores = np.where((totals == 0) & (dry > 0), special.ndtri(at_zero), scores)
-        return scores.ravel().clip(special.ndtri(_EDGE), -special.ndtri(_EDGE))
+        return scores.ravel()
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -143,3 +143,39 @@ def test_bad_input_is_named(call, message):
 def test_no_fitted_total_is_impossible(distribution):
     skewed = (MONTHLY - 30)["1960":]
     assert index_of(skewed, 1, distribution=distribution).abs().max() < 4.5
+
+
+def test_a_drought_beyond_the_fitted_bound_continues_the_line_from_the_median():
+    model = StandardisedIndex(6, reference=(1961, 1990)).fit(BALANCE)
+    mu, sigma, xi = model.params_[0][9]
+    totals = totals_of(BALANCE, 6)["1939-10-01"]
+    assert totals < mu - sigma / xi
+    at_reach = sigma * (np.exp(xi * stats.logistic.ppf(stats.norm.cdf(-3.09))) - 1) / xi
+    index = model.transform(BALANCE)["balance"]
+    assert index["1939-10-01"] == pytest.approx(-3.09 * (totals - mu) / at_reach)
+    assert -4.2 < index.min() == index["1939-10-01"] < index["1939-09-01"]
+
+
+def test_the_first_month_without_rain_is_just_beyond_the_reach():
+    index = index_of(MONTHLY, 1, reference=(1969, 1998))
+    assert (MONTHLY["1969":"1998"] > 0).groupby(lambda day: day.month).all().sum() > 6
+    assert -3.6 < index[MONTHLY == 0].min() < -3.09
+
+
+@pytest.mark.parametrize("distribution", ["gamma", "generalised_logistic", "pearson3", "gev"])
+def test_totals_far_outside_the_reference_keep_their_order_and_come_back(distribution):
+    record, span = (MONTHLY, (0, 200)) if distribution == "gamma" else (BALANCE, (-400, 100))
+    model = StandardisedIndex(1, distribution=distribution).fit(record["1961":"1990"])
+    later = pd.Series(np.linspace(*span, 100).repeat(12), record.index, name=record.name)
+    index = reloaded(model).transform(later)
+    assert np.isfinite(index).all(axis=None)
+    assert (np.diff(index.to_numpy().reshape(-1, 12), axis=0)[1:] > 0).all()
+    exact = index.iloc[:, 0] < 6  # further up, a probability is too near to 1
+    assert_allclose(model.inverse_transform(index).iloc[:, 0][exact], later[exact], atol=1e-4)
+
+
+def test_a_fitted_total_keeps_its_own_score_however_rare():
+    totals = totals_of(MONTHLY, 3)[11::12]
+    expected = stats.norm.ppf(stats.gamma.cdf(totals, *stats.gamma.fit(totals, floc=0)))
+    assert expected.min() < -3.2
+    assert_allclose(index_of(MONTHLY, 3)[11::12], expected, atol=1e-8)
