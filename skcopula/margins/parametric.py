@@ -209,6 +209,10 @@ class ParametricCDF(Margin):
             params = [np.where(recorded, value, np.nan) for value in params]
         return {p.name: value for p, value in zip(fit.distribution.parameters, params, strict=True)}
 
+    def _was_chosen(self, j: int) -> bool:
+        """Tell whether a column's distribution was left to "auto"."""
+        return self._least_log_densities[j] > -np.inf
+
     @property
     def std_errors_(self) -> list[dict[str, float]]:
         """The standard errors of each column's parameters."""

@@ -20,6 +20,7 @@ from skcopula._running.seeds import as_generator, spawn_seeds
 from skcopula._running.task_warnings import recorded_warnings
 from skcopula.pipeline.estimate import Errors
 from skcopula.pipeline.paths import free_paths
+from skcopula.pipeline.tail_shapes import Shapes, reject_runaway, require_settled, tail_shapes
 
 T = TypeVar("T")
 
@@ -88,7 +89,9 @@ class Refits:
 
     def _refitter(self) -> Callable[[np.random.Generator], Any]:
         """Return a function that simulates a record, and fits the model to it."""
-        return partial(_fit_to_replica, self._model, self._model._chain())
+        chain = self._model._chain()
+        require_settled(shapes := tail_shapes(chain))
+        return partial(_fit_to_replica, self._model, chain, shapes)
 
     def map(self, function: Callable[[Any, np.random.Generator], T]) -> list[T]:
         """Return ``function(refitted pipeline, rng)`` for each refit that could be fitted."""
@@ -114,8 +117,11 @@ def _attempt(refit: Callable[..., Any], function: Callable[..., Any], seed: int)
         return error
 
 
-def _fit_to_replica(pipeline: Any, chain: Any, rng: np.random.Generator) -> Any:
-    return clone(pipeline).fit(_replica(chain, pipeline._gaps, rng))
+def _fit_to_replica(pipeline: Any, chain: Any, shapes: Shapes, rng: np.random.Generator) -> Any:
+    refit = clone(pipeline).fit(_replica(chain, pipeline._gaps, rng))
+    if shapes:
+        reject_runaway(tail_shapes(refit._chain()), shapes)
+    return refit
 
 
 def _replica(chain: Any, gaps: dict[str, Any], rng: np.random.Generator) -> Table:
