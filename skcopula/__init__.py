@@ -18,7 +18,7 @@ from skcopula.prediction import CopulaImputer, CopulaRegressor
 from skcopula.smoothing import Factor, Linear, RandomEffect, Seasonal, Smooth, Tensor
 from skcopula.stations import fit_stations
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "ARMAFilter",
