@@ -125,7 +125,8 @@ def test_a_failure_and_warnings_stay_with_their_station(backend):
     data = {"a": [1], "b": [-2], "c": [3, 4]}
     with joblib.parallel_config(backend), pytest.warns(FitFailedWarning, match="1 of 3") as shown:
         models, results = fit_quietly(Moody(), data, n_jobs=2)
-    assert len(shown) == 1
+    # From Python 3.12, forking a process that has threads is a warning of its own.
+    assert len([each for each in shown if "use of fork()" not in str(each.message)]) == 1
     assert list(models) == ["a", "c"]
     assert list(results["error"]) == ["", "ValueError: negative", ""]
     assert list(results["warnings"]) == [f"UserWarning: saw {n}" for n in (1, -2, 3)]
