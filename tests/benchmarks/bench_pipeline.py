@@ -85,7 +85,8 @@ def against_peers(record):
 
 def against_the_generator(X):
     report, model, n = Report("The README's chain"), readme_chain(), 3_652_425
-    model.fit(X)  # compiles
+    for each in (model, WeatherGenerator()):
+        each.fit(X)  # compiles
     ours, theirs = (cpu_time(lambda each=each: each.fit(X)) for each in (model, WeatherGenerator()))
     report.add("Fit to 30 years", ours, "WeatherGenerator", theirs)
     ours = cpu_time(lambda: model.sample(n, random_state=0), budget=5)
