@@ -37,7 +37,7 @@ def relative_ends(xi, n_years, n_samples):
     return np.array([interval(x, seed) for seed, x in enumerate(records)]) / truth.ppf(0.99)
 
 
-def main(n_samples=60, *lengths):
+def main(n_samples=40, *lengths):
     warnings.simplefilter("ignore")
     print("| Years | xi | Refused | Covered | Upper end over the truth: median | 90% | Largest |")
     print("|---|---|---|---|---|---|---|")
