@@ -103,7 +103,7 @@ def select_copula(
     *,
     splits: Iterable[tuple[Array, Array]] | None = None,
     winner_only: bool = False,
-    guesses: dict[Key, Guess] | None = None,
+    guesses: dict[Key, Guess | None] | None = None,
 ) -> list[CopulaFit]:
     """Fit the candidates to a sample and rank them.
 
@@ -127,7 +127,9 @@ def select_copula(
     list of CopulaFit
         Best first.
     """
+    hopeless = {key for key, guess in (guesses or {}).items() if guess is None}
     candidates = list_candidates(requests, sample.sign)
+    candidates = [one for one in candidates if (one[0].name, one[1]) not in hopeless]
     candidates.sort(key=lambda candidate: len(candidate[0].parameters))
     held_out = _held_out_logliks(sample, candidates, splits, method) if criterion == "cv" else {}
     if held_out and winner_only:
@@ -141,7 +143,9 @@ def select_copula(
 
     if guesses is None:
         guesses = guess_fits([sample], [candidates])[0] if method == "mle" else {}
-    hopes = {key: one.loglik - charge * len(one.family.parameters) for key, one in guesses.items()}
+    hopes = {
+        key: one.loglik - charge * len(one.family.parameters) for key, one in guesses.items() if one
+    }
     favourite = None if held_out else max(hopes, key=hopes.__getitem__, default=None)
     candidates.sort(key=lambda one: (one[0].name, one[1]) != favourite and bool(one[0].parameters))
 
@@ -175,7 +179,10 @@ def select_winners(
 ) -> list[CopulaFit]:
     """Return the best copula of each sample, whose tables are searched together."""
     candidates = [list_candidates(requests, sample.sign) for sample in samples]
-    guesses = [None] * len(samples) if criterion == "cv" else guess_fits(samples, candidates)
+    charges = [charge_per_parameter(criterion, sample.total_weight) for sample in samples]
+    guesses = (
+        [None] * len(samples) if criterion == "cv" else guess_fits(samples, candidates, charges)
+    )
     return [
         select_copula(sample, requests, criterion, winner_only=True, guesses=own)[0]
         for sample, own in zip(samples, guesses, strict=True)

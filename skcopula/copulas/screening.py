@@ -4,7 +4,7 @@ Each candidate's tabulated likelihood is searched without touching the rows. One
 then scores the result, and checks the table.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -68,8 +68,10 @@ class Guess(NamedTuple):
 
 @quietly
 def guess_fits(
-    samples: Sequence[Sample], candidates: Sequence[list[tuple[Any, int]]]
-) -> list[dict[Key, Guess]]:
+    samples: Sequence[Sample],
+    candidates: Sequence[list[tuple[Any, int]]],
+    charges: Sequence[float] | None = None,
+) -> list[dict[Key, Guess | None]]:
     """Return the peaks that the tables can find.
 
     Parameters
@@ -77,6 +79,9 @@ def guess_fits(
     samples : sequence of Sample
     candidates : sequence of lists of (family, rotation)
         For each sample.
+    charges : sequence of float, optional
+        For each sample, the log-likelihood that a parameter must gain. Give them if only the
+        winner matters, and the candidates that cannot win get None.
 
     Returns
     -------
@@ -84,24 +89,45 @@ def guess_fits(
         For each sample. They leave out families without a table and peaks beyond one, and are
         empty for samples with intervals.
     """
-    guesses: list[dict[Key, Guess]] = [{} for _ in samples]
+    guesses: list[dict[Key, Guess | None]] = [{} for _ in samples]
     by_family, means = _problems(samples, candidates)
     problems = [(family, one) for family, own in by_family.items() for one in own]
     if not problems:
         return guesses
-    series, starts = _surfaces(by_family, means)
-    totals, n_rows = np.array([(one.total_weight, one.n_rows) for one in samples]).T
-    which = [one.sample for _, one in problems]
-    totals, tolerances = totals[which], 2 * ROUGH / np.maximum(totals, n_rows)[which]
+    series, starts, heights = _surfaces(by_family, means)
+    which = np.array([one.sample for _, one in problems])
+    totals, n_rows = np.array([(one.total_weight, one.n_rows) for one in samples])[which].T
+    rows = np.arange(len(problems))
+    if charges is not None:
+        for family, one in problems:
+            guesses[one.sample][family.name, one.rotation] = None
+        costs = np.take(charges, which) * [len(family.parameters) for family, _ in problems]
+        # Independence has a merit of 0.
+        best = np.array(
+            [-np.inf if all(f.parameters for f, _ in own) else 0.0 for own in candidates]
+        )
+        np.maximum.at(best, which, merits := heights * totals - costs)
+        missed = 0.1 + totals * (1e-3 + 0.03 * np.abs(heights))  # by the grid, at most
+        # A peak at the strong end of a table may be any amount higher beyond it.
+        beyond = (starts == 1).any(axis=1) & (heights > 0.5)
+        rows = np.flatnonzero((merits + missed > best[which]) | beyond)
+    tolerances = 2 * ROUGH / np.maximum(totals, n_rows)[rows]
+    peaks = _peaks(series[rows], starts[rows], totals[rows], tolerances)
+    for row, (places, bends, loglik, own) in zip(rows.tolist(), peaks, strict=True):
+        family, one = problems[row]
+        axes, key = table(family).axes, (family.name, one.rotation)
+        guesses[one.sample][key] = Guess(family, one, places, bends, loglik, min(own[: len(axes)]))
+        if places[0] in axes[0].stops or places[len(axes) - 1] in axes[-1].stops:
+            del guesses[one.sample][key]
+    return guesses
+
+
+def _peaks(series: Array, starts: Array, totals: Array, tolerances: Array) -> Iterator[tuple]:
+    """Yield each surface's peak, with its curvature, its log-likelihood and its slacks."""
     top = climb_surfaces(series, starts, tolerances / 20)
     leeway = slacks(series, top, tolerances) * totals[:, None]
-    columns = (part.tolist() for part in (top.places, top.curvatures, top.heights * totals, leeway))
-    for (family, one), places, bends, loglik, own in zip(problems, *columns, strict=True):
-        axes = table(family).axes
-        if places[0] not in axes[0].stops and places[len(axes) - 1] not in axes[-1].stops:
-            guess = Guess(family, one, places, bends, loglik, min(own[: len(axes)]))
-            guesses[one.sample][family.name, one.rotation] = guess
-    return guesses
+    parts = top.places, top.curvatures, top.heights * totals, leeway
+    return zip(*(part.tolist() for part in parts), strict=True)
 
 
 def _problems(
@@ -129,15 +155,16 @@ def _problems(
 
 def _surfaces(
     by_family: dict[Family, list[_Problem]], means: dict[tuple[int, int], Array]
-) -> tuple[Array, Array]:
-    """Return each problem's log-likelihood per row as a series, and its best grid point."""
+) -> tuple[Array, Array, Array]:
+    """Return each problem's log-likelihood per row: as a series, and where it is best on a grid."""
     n, first = sum(map(len, by_family.values())), 0
-    series, starts = np.zeros((n, N_TERMS, N_TERMS)), np.empty((n, 2))
+    series, starts, heights = np.zeros((n, N_TERMS, N_TERMS)), np.empty((n, 2)), np.empty(n)
     for family, problems in by_family.items():
         seen: dict[tuple[int, int], int] = {}
         which = [seen.setdefault((one.sample, one.sign), len(seen)) for one in problems]
         turned = [int(one.rotation in (90, 180)) for one in problems]
         own = table(family).series(np.array([means[key] for key in seen]))[turned, which]
         rows, first = slice(first, first + len(own)), first + len(own)
-        series[rows, :, : own.shape[-1]], starts[rows] = own, highest_on_grid(own)
-    return series, starts
+        series[rows, :, : own.shape[-1]] = own
+        starts[rows], heights[rows] = highest_on_grid(own)
+    return series, starts, heights

@@ -30,11 +30,12 @@ class Points(NamedTuple):
     bends: Array  # (n, 2): the curvature along that ridge
 
 
-def highest_on_grid(series: Array) -> Array:
-    """Return the grid point where each series is highest. Their last axis may have one term."""
+def highest_on_grid(series: Array) -> tuple[Array, Array]:
+    """Return each series' highest grid point, and its value. The last axis may have one term."""
     values = _ON_GRID @ (series if series.shape[-1] == 1 else series @ _ON_GRID.T)
-    best = values.reshape(len(series), -1).argmax(axis=1)
-    return _GRID[np.transpose(divmod(best, values.shape[-1]))]
+    flat = values.reshape(len(series), -1)
+    best = flat.argmax(axis=1)
+    return _GRID[np.transpose(divmod(best, values.shape[-1]))], flat[np.arange(len(flat)), best]
 
 
 def climb_surfaces(series: Array, starts: Array, tolerances: Array) -> Points:

@@ -32,7 +32,7 @@ def assert_as_good_as_on_the_rows(sample, requests=REQUESTS):
         loss = 0.01 if fit.copula.name == "bb8" else 0.002  # BB8's ridge is nearly flat
         assert fit.loglik > direct.loglik - (loss if place else 1e-6), fit.copula
         assert fit.loglik == pytest.approx(sample.loglik(fit.copula), abs=1e-3)
-    best, quick = fits[0], select_copula(sample, requests, winner_only=True)[0]
+    best, quick = fits[0], select_winners([sample], requests, "aic")[0]
     assert quick.loglik - quick.copula.n_params > best.loglik - best.copula.n_params - 0.02
 
 
