@@ -119,6 +119,8 @@ class CopulaSelector(BivariateCopula):
         """
         report, table = super().summary(), self.results_
         table["params"] = table["params"].map(params_in_words)
+        # A candidate that ends at independence would show rounding errors such as -4e-16.
+        table[["loglik", "tau"]] = table[["loglik", "tau"]].round(6) + 0.0
         if table["converged"].all():
             del table["converged"]
         return Summary(

@@ -9,7 +9,7 @@ Arguments name the parts to run; without any, all are run.
 ``defaults``
     The default selector, also on frames, dry days and rounded values.
 ``sizes``
-    Four families at 100 rows and at a million, and the second peer.
+    Four families at 100 rows and at a million, the second peer, and Student's special cases.
 """
 
 import sys
@@ -24,7 +24,7 @@ from skcopula.copulas.candidates import DEFAULT_FAMILIES
 from skcopula.datasets import load_fort_collins
 from skcopula.families import FAMILIES, t_distribution
 from tests.benchmarks.copula_peers import peer_family, peer_fit, ranks, to_peer
-from tests.benchmarks.timing import Report, side_by_side
+from tests.benchmarks.timing import Report, cpu_time, side_by_side
 
 EIGHT = ("gaussian", "student", "clayton", "gumbel", "frank", "joe", "bb1", "bb7")
 OTHERS = ("bb6", "bb8", "tawn")
@@ -101,6 +101,8 @@ def families():
 
 def selection():
     sizes, peer = (5000, 100), controls(dict(TEN))
+    first = cpu_time(lambda: CopulaSelector(TEN).fit(truth("bb1", 0.4, 90).sample(100)), 0)
+    print(f"\nThe first selection in a process builds its tables in {first * 1e3:.0f} ms.")
     print_table(f"Selection among ten, over tau = {TAUS}", "Data", *(f"{n:,} rows" for n in sizes))
     times = {n: [] for n in sizes}
     for seed, (name, rotation) in enumerate(TEN):
@@ -169,6 +171,9 @@ def sizes():
         ratios.append(list(map(ratio, (fit, density, draws), rscopulas_calls(*arguments))))
     fit, density, draws = map(span, np.transpose(ratios))
     print_row("rscopulas, 5,000 or 100,000, with the Student", fit, density, "", draws)
+    for nu in (2, 4, 5):  # the peer has formulas for the quantiles of 2 and 4 degrees
+        pairs = calls(RotatedCopula.from_params("student", rho=0.6, nu=nu), 5000, 100_000)
+        print_row(f"pyvinecopulib, Student with nu = {nu}", *(span([ratio(*p)]) for p in pairs))
 
 
 if __name__ == "__main__":

@@ -160,3 +160,8 @@ def test_a_summary_names_the_stronger_corner_without_tail_dependence():
 def test_a_model_of_format_1_keeps_its_families(name):
     refitted = clone(joblib.load(FOLDER / f"format_1/{name}.joblib")["model"])
     assert not {"frank", "bb8"} & set(refitted.families)
+
+
+def test_the_summary_shows_no_rounding_errors():
+    summary = str(CopulaSelector().fit(np.random.default_rng(3).random((60, 2))).summary())
+    assert "e-" not in summary.replace("=1e-10", "")
