@@ -39,16 +39,18 @@ class BB8(Archimedean):
         return log_value, log_odds - log_rest + np.log(theta * delta)
 
     def logpdf(self, u: Probability, v: Probability, theta: Any, delta: Any) -> Array:
-        # With A = (1 - δu)^θ, B likewise, D = (1 - δ)^θ and w = (A - D + B - AB) / (1 - D), it is
-        # δ (θ - 1 + w) w^(1/θ - 2) (AB)^(1 - 1/θ) / (1 - D), in half the steps of the general form.
-        log_u, log_v = (_log_rest(p, delta) for p in (u, v))
-        log_a, log_b = theta * log_u, theta * log_v
-        high = np.maximum(log_a, log_b)
-        a_less_d = np.exp(log_a - high) * _shortfall(u, theta, delta)
-        total = -np.expm1(theta * np.log1p(-delta))
-        log_w = high + np.log((a_less_d - np.exp(log_b - high) * np.expm1(log_a)) / total)
+        # It is δ (θ - 1 + w) w^(1/θ - 2) (AB)^(1 - 1/θ) / g(1), in the terms of `_log_inner`.
+        log_u, log_v = _log_rest(u, delta), _log_rest(v, delta)
+        log_w, total = _log_inner(u, theta * log_u, theta * log_v, theta, delta)
         log_factor = np.log(delta / total * (theta - 1 + np.exp(log_w)))
         return log_factor + (1 / theta - 2) * log_w + (theta - 1) * (log_u + log_v)
+
+    def cdf(self, u: Probability, v: Probability, theta: Any, delta: Any) -> Array:
+        log_a, log_b = theta * _log_rest(u, delta), theta * _log_rest(v, delta)
+        log_w, total = _log_inner(u, log_a, log_b, theta, delta)
+        # Near 1, w has lost the digits that 1 - w still holds. Dividing by δ would show that.
+        log_w = log_w - (np.expm1(log_w) + np.expm1(log_a) * np.expm1(log_b) / total)
+        return np.expm1(log_w * (1 / theta)) * (-1 / delta)
 
     def inverse(self, s: Array, theta: Any, delta: Any) -> Probability:
         scaled = JOE.inverse(_shift(s, theta, delta), theta)
@@ -86,6 +88,19 @@ class BB8(Archimedean):
 def _log_rest(u: Probability, delta: Any) -> Array:
     """Return log(1 - δu)."""
     return Probability((1 - delta) + delta * u.complement, delta * u.value).log
+
+
+def _log_inner(
+    u: Probability, log_a: Array, log_b: Array, theta: Any, delta: Any
+) -> tuple[Array, Any]:
+    """Return log w and g(1), where w = 1 - g(u) g(v) / g(1).
+
+    With A = (1 - δu)^θ, B likewise and D = (1 - δ)^θ, w = (A - D + B - AB) / (1 - D). Scaled by
+    the greater of A and B, it cannot underflow.
+    """
+    high, total = np.maximum(log_a, log_b), -np.expm1(theta * np.log1p(-delta))
+    a_less_d = np.exp(log_a - high) * _shortfall(u, theta, delta)
+    return high + np.log((a_less_d - np.exp(log_b - high) * np.expm1(log_a)) / total), total
 
 
 def _shortfall(u: Probability, theta: Any, delta: Any) -> Array:

@@ -37,6 +37,13 @@ class Tawn(ExtremeValue):
             np.log((theta - 1) * psi2) + power * log_share_y + log_share_x,
         )
 
+    def cdf(self, u: Probability, v: Probability, theta: Any, psi1: Any, psi2: Any) -> Array:
+        # Scaled by the greater of ψ₁ x and ψ₂ y, the powers cannot overflow.
+        a, b = -psi1 * u.log, -psi2 * v.log
+        greater = np.maximum(a, b) + TINY
+        joint = greater * (1 + (np.minimum(a, b) / greater) ** theta) ** (1 / theta)
+        return np.exp((1 - psi1) * u.log + (1 - psi2) * v.log - joint)
+
     def ridge(self, theta: Any, psi1: Any, psi2: Any) -> Any:
         return (psi2 + 1e-12) / (psi1 + psi2 + 2e-12)
 
