@@ -101,6 +101,12 @@ class Flow:
             others["log_jacobian"] = self.log_jacobian + log_slopes()
         return replace(self, values=values, **others)
 
+    def all_widths(self) -> Array:
+        """Return the `widths` with a row for each row of each path, and 0 where there are none."""
+        zero = np.zeros(self.values.shape[:2])
+        columns = [self.widths.get(j, zero).ravel() for j in range(self.values.shape[2])]
+        return np.column_stack(columns)
+
     def part(self, columns: list[int]) -> Self:
         """Return the flow of some columns."""
         changes: dict[str, Any] = {

@@ -39,7 +39,9 @@ def require_uniform(table: Table, rows: CompleteRows) -> None:
                 f"Column {name!r} is far from uniform: its 10%, 50% and 90% points are {low:.2g}, "
                 f"{middle:.2g} and {high:.2g}. A copula takes ranks or probabilities, so put "
                 "EmpiricalCDF() before it, as in make_copula_pipeline(EmpiricalCDF(), "
-                "CopulaSelector()). To fit the values as they are, pass widths of zero."
+                "CopulaSelector()). If the values come from a margin and include dry days, also "
+                "pass widths=upper - lower from its transform_interval. To fit the values as they "
+                "are, pass widths of zero."
             )
 
 

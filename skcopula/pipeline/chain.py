@@ -236,9 +236,7 @@ class Chain:
         """Call one of the copula's methods on the last stage's output."""
         method = getattr(self.copula, name)
         if flow.widths:
-            zero = np.zeros(flow.values.shape[:2])
-            columns = [flow.widths.get(j, zero).ravel() for j in range(flow.values.shape[2])]
-            options["widths"] = np.column_stack(columns)
+            options["widths"] = flow.all_widths()
         return method(as_input(method, flow.table(self.output.labels)), *arguments, **options)
 
     def log_density(self, flow: Flow) -> Array:

@@ -159,6 +159,31 @@ class CopulaPipeline(Saveable, DesignMixin, EventsMixin, Pipeline):
         values = flow.values[0] if chain.copula is None else chain.ask_copula("transform", flow)
         return _in_form(chain.output, np.asarray(values), table)
 
+    def transform_interval(self, X: Data) -> tuple[Data, Data]:
+        """Return the probabilities between which each value lies, if the last step is a margin.
+
+        A copula outside the pipeline needs them: pass it ``widths=upper - lower``.
+
+        Parameters
+        ----------
+        X : DataFrame, Series or array of shape (n_rows, n_features)
+
+        Returns
+        -------
+        lower, upper : DataFrame or array of shape (n_rows, n_features)
+            They differ only for a tied value, such as a dry day. `transform` gives their midpoint.
+        """
+        chain, table = self._chain(), self._read(X)
+        if chain.copula is not None or len(chain.with_margin) < len(chain.output.supports):
+            raise ValueError(
+                "transform_interval needs a pipeline that ends in a margin, such as EmpiricalCDF. "
+                "To leave out a copula, use model[:-1].transform_interval(X)."
+            )
+        flow = chain.descend(Flow.of(table, chain.form.calendar))[0]
+        middle, half = flow.values[0], flow.all_widths() / 2
+        lower, upper = np.maximum(middle - half, 0), np.minimum(middle + half, 1)
+        return _in_form(chain.output, lower, table), _in_form(chain.output, upper, table)
+
     def inverse_transform(self, X: Data) -> Data:
         """Undo `transform`.
 

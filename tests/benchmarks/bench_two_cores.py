@@ -26,14 +26,17 @@ def main():
     record = load_fort_collins()
     X, rain = record.loc["1985":, ["tmax", "prcp"]], record.loc["1960":, "prcp"]
     model = make_copula_pipeline(SeasonalScaler(), ARMAFilter(), EmpiricalCDF(), RotatedCopula())
-    U = model.fit(X)[:-1].transform(X)
+    lower, upper = model.fit(X)[:-1].transform_interval(X)
+    U, widths = (lower + upper) / 2, upper - lower
     contract = IndexContract([Phase(3, 30, 10, 100)] * 3, ("04-01", "06-30"), 10)
     grid = {"rotatedcopula__family": list(FAMILIES)}
     jobs = {
         "Grid search of a pipeline, 17 families × 5 folds": lambda n: GridSearchCV(
             model, grid, n_jobs=n
         ).fit(X),
-        "`gof_test`, n = 5,478": lambda n: gof_test(RotatedCopula("clayton"), U, n_jobs=n),
+        "`gof_test`, n = 5,478": lambda n: gof_test(
+            RotatedCopula("clayton"), U, widths=widths, n_jobs=n
+        ),
         "`simulate_extremes`, 100,000 years": lambda n: model.simulate_extremes(
             n_paths=100_000, n_jobs=n
         ),

@@ -3,9 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 from sklearn.base import clone
 
 from skcopula import ARMAFilter, EmpiricalCDF, RotatedCopula, SeasonalScaler, make_copula_pipeline
+from skcopula.datasets import load_fort_collins
 from tests.helpers import reloaded
 from tests.pipeline.models import autoregressive, readme_chain
 
@@ -59,3 +61,22 @@ def test_a_true_model_of_rain_raises_no_alarm(record):
 def test_findings_survive_saving(paper):
     assert "Lags between columns are left: tmax follows prcp" in str(paper.summary())
     assert str(reloaded(paper).summary()) == str(paper.summary())
+
+
+def test_the_intervals_of_the_ranks_let_a_copula_be_fitted_outside_its_pipeline():
+    X = load_fort_collins().loc["1994":, ["tmax", "prcp"]]
+    X.iloc[5, 0] = np.nan
+    steps = SeasonalScaler(), ARMAFilter(), EmpiricalCDF(), RotatedCopula()
+    model = make_copula_pipeline(*steps).fit(X)
+    lower, upper = model[:-1].transform_interval(X)
+    U, dry = model[:-1].transform(X), X["prcp"] == 0
+    pd.testing.assert_frame_equal((lower + upper) / 2, U)
+    assert lower["prcp"][dry].max() < 1e-12
+    within = lower + (upper - lower) * np.random.default_rng(0).random(X.shape)
+    assert stats.kstest(within["prcp"], "uniform").pvalue > 0.01
+    assert RotatedCopula().fit(U, widths=upper - lower).tau_ == pytest.approx(model[-1].tau_)
+    with pytest.raises(ValueError, match="transform_interval"):
+        RotatedCopula().fit(U)
+    for other in (model, model[:-2]):
+        with pytest.raises(ValueError, match="ends in a margin"):
+            other.transform_interval(X)
