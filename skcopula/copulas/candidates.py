@@ -143,10 +143,8 @@ def select_copula(
 
     if guesses is None:
         guesses = guess_fits([sample], [candidates])[0] if method == "mle" else {}
-    hopes = {
-        key: one.loglik - charge * len(one.family.parameters) for key, one in guesses.items() if one
-    }
-    favourite = None if held_out else max(hopes, key=hopes.__getitem__, default=None)
+    favourite = None if held_out else _favourite(guesses, charge)
+    # Independence and the favourite go first, since they show which others cannot win.
     candidates.sort(key=lambda one: (one[0].name, one[1]) != favourite and bool(one[0].parameters))
 
     # Candidates are fitted to a first tolerance, and those that may win again to a final one.
@@ -157,8 +155,9 @@ def select_copula(
     fits: dict[Key, CopulaFit] = {}
     for family, rotation in candidates:
         key = family.name, rotation
-        guess = guesses.get(key)
-        tolerance = final if key == favourite else min(first, ROUGH) if guess else first
+        guess, tolerance = guesses.get(key), first
+        if guess:  # it is within `ROUGH` of its peak at no further cost
+            tolerance = final if key == favourite else ROUGH
         if winner_only:
             ceiling = guess.ceiling(sample) if guess else _loglik_ceiling(*key, fits)
             if ceiling - charge * len(family.parameters) < best:
@@ -192,6 +191,16 @@ def select_winners(
 def charge_per_parameter(criterion: str, n: float) -> float:
     """Return the log-likelihood that a parameter must gain in n rows, by BIC or else by AIC."""
     return float(np.log(n)) / 2 if criterion == "bic" else 1.0
+
+
+def _favourite(guesses: dict[Key, Guess | None], charge: float) -> Key | None:
+    """Return the candidate that the tables expect to win."""
+    merits = {
+        key: guess.loglik - charge * len(guess.family.parameters)
+        for key, guess in guesses.items()
+        if guess
+    }
+    return max(merits, key=merits.__getitem__, default=None)
 
 
 def _fitter(sample: Sample, method: str, tolerance: float) -> Callable[..., CopulaFit]:

@@ -102,15 +102,11 @@ def guess_fits(
         for family, one in problems:
             guesses[one.sample][family.name, one.rotation] = None
         costs = np.take(charges, which) * [len(family.parameters) for family, _ in problems]
-        # Independence has a merit of 0.
-        best = np.array(
-            [-np.inf if all(f.parameters for f, _ in own) else 0.0 for own in candidates]
-        )
-        np.maximum.at(best, which, merits := heights * totals - costs)
-        missed = 0.1 + totals * (1e-3 + 0.03 * np.abs(heights))  # by the grid, at most
+        merits = heights * totals - costs
+        missed = 0.1 + totals * (1e-3 + 0.03 * np.abs(heights))  # the most that the grid loses
         # A peak at the strong end of a table may be any amount higher beyond it.
         beyond = (starts == 1).any(axis=1) & (heights > 0.5)
-        rows = np.flatnonzero((merits + missed > best[which]) | beyond)
+        rows = np.flatnonzero((merits + missed > _best_rivals(merits, which, candidates)) | beyond)
     tolerances = 2 * ROUGH / np.maximum(totals, n_rows)[rows]
     peaks = _peaks(series[rows], starts[rows], totals[rows], tolerances)
     for row, (places, bends, loglik, own) in zip(rows.tolist(), peaks, strict=True):
@@ -120,6 +116,14 @@ def guess_fits(
         if places[0] in axes[0].stops or places[len(axes) - 1] in axes[-1].stops:
             del guesses[one.sample][key]
     return guesses
+
+
+def _best_rivals(merits: Array, which: Array, candidates: Sequence[list[tuple[Any, int]]]) -> Array:
+    """Return, for each problem, the highest merit in its sample. Independence has a merit of 0."""
+    has_independence = [any(one.name == "independence" for one, _ in own) for own in candidates]
+    best = np.where(has_independence, 0.0, -np.inf)
+    np.maximum.at(best, which, merits)
+    return best[which]
 
 
 def _peaks(series: Array, starts: Array, totals: Array, tolerances: Array) -> Iterator[tuple]:

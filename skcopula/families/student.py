@@ -7,12 +7,12 @@ from scipy import special
 
 from skcopula._interface.types import Array
 from skcopula._numerics.parameters import Log
-from skcopula.families.elliptical import Elliptical, cdf_from_wedges
+from skcopula.families.elliptical import Elliptical
 from skcopula.families.logarithms import near_zero
 from skcopula.families.parameters import CORRELATION, CopulaParameter
 from skcopula.families.probability import Probability
+from skcopula.families.student_cdf import student_cdf
 from skcopula.families.t_distribution import t_cdf, t_quantile
-from skcopula.families.t_wedge import t_wedge
 
 _DEGREES = CopulaParameter(
     "nu",
@@ -47,8 +47,7 @@ class StudentFamily(Elliptical):
         return constant + (nu + 1) / 2 * margins - (nu + 2) / 2 * joint
 
     def cdf(self, u: Probability, v: Probability, rho: Any, nu: Any) -> Array:
-        x, y = t_quantile(u, nu), t_quantile(v, nu)
-        return cdf_from_wedges(u, v, x, y, rho, lambda h, slope: t_wedge(h, slope, nu))
+        return student_cdf(u, v, t_quantile(u, nu), t_quantile(v, nu), rho, nu)
 
     def conditional_cdf(self, u: Probability, v: Probability, rho: Any, nu: Any) -> Probability:
         x = u.through(t_quantile, nu)

@@ -23,6 +23,8 @@ _NODE_TAILS = special.ndtr(-_NODE_SCORES)
 
 def t_quantile(p: Probability, nu: Any) -> Array:
     """Return the quantiles of p."""
+    if np.ndim(nu) == 0 and nu == 2:
+        return (p.value - p.complement) / np.sqrt(2 * p.value * p.complement + 1e-290)
     if np.ndim(p.value) != 1 or not _is_shared(nu, p.value):
         return np.copysign(_exact_quantile(p.tail, nu), p.value - p.complement)
     score = p.normal_score

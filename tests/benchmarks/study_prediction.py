@@ -65,7 +65,7 @@ def pinball():
 
 
 def coverage():
-    cases = [(200, 0), (1000, 0), (5000, 0), (1000, 0.2)]
+    cases = [(60, 0), (200, 0), (1000, 0), (5000, 0), (1000, 0.2)]
     heading(
         "Coverage of 90% bands: 10 fits, each tried on 400 new rows",
         "Data",
