@@ -40,6 +40,12 @@ def skip_scikit_learn(app, what, name, member, skip, options):
     return skip or str(getattr(member, "__module__", "")).startswith("sklearn") or None
 
 
+def skip_shape(app, what, name, member, skip, options):
+    """Leave out properties called shape, to which Sphinx would link every "array of shape"."""
+    return name == "shape" or None
+
+
 def setup(app):
-    """Connect the hook above."""
+    """Connect the hooks above."""
+    app.connect("autodoc-skip-member", skip_shape)
     app.connect("autodoc-skip-member", skip_scikit_learn)

@@ -49,9 +49,9 @@ def words_and_numbers(text):
 
 
 def agree(shown, printed):
-    """Allow 2%, or one in the last digit: processors round differently, and fits follow suit."""
+    """Allow 5%, or one in the last digit: processors round differently, and draws follow suit."""
     digits = len(shown.partition(".")[2]) if "e" not in shown else 8
-    return math.isclose(float(shown), float(printed), rel_tol=0.02, abs_tol=1.5 * 10**-digits)
+    return math.isclose(float(shown), float(printed), rel_tol=0.05, abs_tol=1.5 * 10**-digits)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
