@@ -49,9 +49,9 @@ class CopulaPipeline(Saveable, DesignMixin, EventsMixin, Pipeline):
 
     Parameters
     ----------
-    steps : list of (name, estimator)
-        Usually `SeasonalScaler` and `ARMAFilter` as needed, then `EmpiricalCDF` or
-        `ParametricCDF`, then a copula.
+    steps : list of tuple
+        Pairs of a name and an estimator. These are usually `SeasonalScaler` and `ARMAFilter` as
+        needed, then `EmpiricalCDF` or `ParametricCDF`, then a copula.
     support : dict, optional
         Overrides what is read from the record, by column: ``"real"``, ``"positive"``, ``"whole"``,
         a pair of bounds as in ``{"rh": (0, 100)}``, or a set of categories. Such a column is not
