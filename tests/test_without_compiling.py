@@ -15,6 +15,7 @@ from tests.catalogue import ON_RANKS, ON_RECORDS, arguments, draws, fitted, scor
 
 PACKAGE = Path(skcopula.__file__).parent
 SHORT_PILOTS = dict.fromkeys(LENGTHS, PilotLength(20, 20, fewest_runs=4))
+STORMS = ("BartlettLewis", "SpaceTimeStorms")
 
 UNCOMPILED = """
 import sys, joblib
@@ -27,14 +28,14 @@ joblib.dump(results(), sys.argv[1])
 
 
 def results():
-    """Return the scores and draws of the chain, each of its steps and each generator."""
+    """Return the chain, each of its steps and each generator, with data, scores and draws."""
     found = {}
     for name in [*ON_RECORDS, *ON_RANKS]:
         X = arguments(name)[0].loc["1996":].drop("1997-05-05")
-        if name in ("BartlettLewis", "SpaceTimeStorms"):  # each month is a fit of its own
+        if name in STORMS:  # each month is a fit of its own
             X = X[X.index.month.isin([4, 5])]
         model = fitted(name, X)
-        found[name] = scores(model, X), draws(model)
+        found[name] = model, X, scores(model, X), draws(model)
     return found
 
 
@@ -48,8 +49,14 @@ def test_plain_python_gives_the_compiled_results(tmp_path, monkeypatch):
     uncompiled = joblib.load(tmp_path / "results")
     for purpose, length in SHORT_PILOTS.items():
         monkeypatch.setitem(LENGTHS, purpose, length)
-    for name, compiled in results().items():
-        for plain, expected in zip(uncompiled[name], compiled, strict=True):
+    for name, (_, X, *compiled) in results().items():
+        model, _, *found = uncompiled[name]
+        if name in STORMS:
+            # Their fits stop on a flat ridge, and draws are rounded to the gauge's tips. So the two
+            # fits agree only roughly, and the kernels are compared on one of them.
+            assert_allclose(found[0], compiled[0], rtol=1e-3, err_msg=name)
+            compiled = scores(model, X), draws(model)
+        for plain, expected in zip(found, compiled, strict=True):
             assert_allclose(plain, expected, rtol=1e-6, atol=1e-6, err_msg=name)
 
 

@@ -25,7 +25,7 @@ def test_rosenbrock(derivatives, upper, expected):
     peak = maximise(function, [-1.2, 1], (OPEN[0], [upper, np.inf]), 1e-12, derivatives=derivatives)
     assert peak.converged
     assert_allclose(peak.x, expected, atol=1e-4)
-    assert_allclose(peak.curvature, optimize.rosen_hess(expected) / 100, rtol=1e-2)
+    assert_allclose(peak.curvature, optimize.rosen_hess(np.array(expected, float)) / 100, rtol=1e-2)
 
 
 @pytest.mark.parametrize("seed", range(10))
