@@ -68,17 +68,19 @@ def solve_triggers(
     def reached(share: float) -> float:
         return getattr(quote.reprice(contracts_at(share)), name)
 
-    sown = any(isinstance(part, Phase) for c in quote.contracts.values() for part in c._parts)
+    payers, to_lower, to_raise = "values beyond the exits", "", ""
+    if any(isinstance(part, Phase) for c in quote.contracts.values() for part in c._parts):
+        payers = "seasons without sowing, and values beyond the exits,"
+        to_lower, to_raise = ", or lower sowing_threshold or no_sowing_payout", " or the dekad_cap"
     if target < (least := reached(0)):
         raise ValueError(
-            f"No triggers give {name}={target:g}: {'seasons without sowing, and ' * sown}values "
-            f"beyond the exits{',' * sown} already give {least:.4g}. Move the exits outwards"
-            f"{', or lower sowing_threshold or no_sowing_payout' * sown}."
+            f"No triggers give {name}={target:g}: {payers} already give {least:.4g}. Move the "
+            f"exits outwards{to_lower}."
         )
     if target > (most := reached(1)):
         raise ValueError(
             f"No triggers give {name}={target:g}: at the far end of the simulated index they give "
-            f"{most:.4g}. Lower the target, or raise the payouts{' or the dekad_cap' * sown}."
+            f"{most:.4g}. Lower the target, or raise the payouts{to_raise}."
         )
     root = brentq(lambda share: reached(share) - target, 0, 1, xtol=1e-9)
     # The root may be a jump, so both of its sides are tried.
